@@ -1,0 +1,34 @@
+# How every Freshet target is declared.
+
+add_library(freshet_warnings INTERFACE)
+target_compile_options(freshet_warnings INTERFACE -Wall -Wextra $<$<BOOL:${FRESHET_WERROR}>:-Werror>)
+
+# freshet_library(NAME SOURCES ... [PUBLIC libraries ...] [PRIVATE libraries ...])
+# Headers are included by their path from the repository's root.
+function(freshet_library name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
+  add_library(${name} STATIC ${ARG_SOURCES})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE} freshet_warnings)
+endfunction()
+
+# freshet_program(NAME SOURCES ... LIBRARIES ...) leaves the program in the build folder's root.
+function(freshet_program name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
+  add_executable(${name} ${ARG_SOURCES})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${name} PRIVATE ${ARG_LIBRARIES} freshet_warnings)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endfunction()
+
+# freshet_test(NAME SOURCES ... LIBRARIES ...) registers each GoogleTest case with CTest.
+# RapidCheck's seed is fixed, so a failure repeats.
+function(freshet_test name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
+  add_executable(${name} ${ARG_SOURCES})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_options(${name} PRIVATE -O1)
+  target_link_libraries(${name} PRIVATE ${ARG_LIBRARIES} GTest::gmock_main rapidcheck)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST
+    PROPERTIES TIMEOUT 300 ENVIRONMENT "RC_PARAMS=seed=1")
+endfunction()

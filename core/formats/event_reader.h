@@ -1,0 +1,54 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/features/event_sink.h"
+
+namespace freshet {
+
+struct ReaderOptions {
+  // "csv" (any separator), "jsonl", "libsvm" or "vw". Empty: found from the content.
+  std::string format;
+
+  // The column or key that holds the label. It is never a feature.
+  std::string label = "label";
+
+  // The label value that means yes, where that is not evident.
+  std::string positive;
+
+  // The column or key that holds the importance weight, and the event id. Empty for none.
+  std::string weight;
+  std::string id;
+
+  // Columns to read as categories even if they look like numbers.
+  std::vector<std::string> categorical;
+
+  // False to predict: labels may then be absent, and are not interpreted.
+  bool need_labels = true;
+};
+
+// Streams the events of a file in constant memory. For one thread at a time.
+class EventReader {
+ public:
+  // Opens a plain or gzip file; "-" is standard input.
+  static absl::StatusOr<std::unique_ptr<EventReader>> Open(const std::string& path,
+                                                           const ReaderOptions& options);
+
+  virtual ~EventReader() = default;
+
+  // Passes up to `max_events` events to `sink` and returns how many: 0 only at the end. It stops
+  // early after about a megabyte of text, so that one call always fits a batch. No field is kept
+  // from one call to the next. An error names the file and line; the events before that line have
+  // reached the sink, and the reader is then spent.
+  virtual absl::StatusOr<size_t> Read(size_t max_events, EventSink& sink) = 0;
+
+  // The share of the file read so far, in [0, 1], or nothing for a pipe.
+  virtual std::optional<double> Progress() const = 0;
+};
+
+}  // namespace freshet

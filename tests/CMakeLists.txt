@@ -1,0 +1,13 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+add_subdirectory(support)
+add_subdirectory(core)
+add_subdirectory(formats)
+add_subdirectory(store)
+if(NOT FRESHET_CORE_ONLY)
+  add_subdirectory(client)
+  add_subdirectory(server)
+  add_subdirectory(cli)
+endif()
