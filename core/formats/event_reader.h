@@ -4,10 +4,12 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "core/features/event_sink.h"
+#include "core/formats/byte_source.h"
 
 namespace freshet {
 
@@ -39,12 +41,18 @@ class EventReader {
   static absl::StatusOr<std::unique_ptr<EventReader>> Open(const std::string& path,
                                                            const ReaderOptions& options);
 
+  // The same for bytes from anywhere. `name` stands for them in messages.
+  static absl::StatusOr<std::unique_ptr<EventReader>> Open(std::unique_ptr<ByteSource> source,
+                                                           const std::string& name,
+                                                           const ReaderOptions& options);
+
   virtual ~EventReader() = default;
 
-  // Passes up to `max_events` events to `sink` and returns how many: 0 only at the end. It stops
-  // early after about a megabyte of text, so that one call always fits a batch. No field is kept
-  // from one call to the next. An error names the file and line; the events before that line have
-  // reached the sink, and the reader is then spent.
+  // Passes up to `max_events` (at least 1) events to `sink` and returns how many: 0 only at the
+  // end. It stops early after about a megabyte of text, so that one call always fits a batch, and
+  // when a pipe has nothing more for now. No field is kept from one call to the next. An error
+  // names the file and line; the events before that line have reached the sink, perhaps followed
+  // by values of an event that is never ended, and the reader is then spent.
   virtual absl::StatusOr<size_t> Read(size_t max_events, EventSink& sink) = 0;
 
   // The share of the file read so far, in [0, 1], or nothing for a pipe.

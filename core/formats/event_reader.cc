@@ -1,0 +1,135 @@
+#include "core/formats/event_reader.h"
+
+#include <utility>
+
+#include "core/base/status.h"
+#include "core/formats/csv_header.h"
+#include "core/formats/detect_format.h"
+#include "core/formats/labels.h"
+#include "core/formats/record_parser.h"
+#include "core/formats/record_reader.h"
+
+namespace freshet {
+namespace {
+
+constexpr size_t kBatchBytes = size_t{1} << 20;
+constexpr int kRecordsToSurvey = 1000;
+
+absl::StatusOr<std::optional<Format>> FormatNamed(std::string_view name) {
+  if (name.empty()) return std::nullopt;
+  if (name == "csv" || name == "tsv") return Format::kCsv;
+  if (name == "jsonl") return Format::kJsonLines;
+  if (name == "libsvm") return Format::kLibsvm;
+  if (name == "vw") return Format::kVw;
+  return InvalidArgument("the format {} is unknown; use csv, jsonl, libsvm or vw", Quoted(name));
+}
+
+class DiscardingSink final : public EventSink {
+ public:
+  Field Intern(std::string_view /*name*/) override { return 0; }
+  void AddNumber(Field /*field*/, double /*value*/) override {}
+  void AddCategory(Field /*field*/, std::string_view /*value*/) override {}
+  void AddSparse(std::string_view /*name*/, double /*value*/) override {}
+  absl::Status EndEvent(const Outcome& /*outcome*/) override { return absl::OkStatus(); }
+};
+
+class TextEventReader final : public EventReader {
+ public:
+  TextEventReader(std::unique_ptr<ByteSource> source, std::string name, ReaderOptions options)
+      : name_(std::move(name)),
+        options_(std::move(options)),
+        records_(std::move(source)),
+        labels_(options_.positive) {}
+
+  absl::Status Start() {
+    ASSIGN_OR_RETURN(parser_, MakeParser());
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<size_t> Read(size_t max_events, EventSink& sink) override {
+    RETURN_IF_ERROR(failure_);
+    absl::StatusOr<size_t> events = ReadEvents(max_events, sink);
+    if (events.ok()) return events;
+    const std::string where = fmt::format("{}, line {}", name_, records_.line());
+    failure_ = Annotate(labels_.refused() ? SurveyLabels() : events.status(), where);
+    return failure_;
+  }
+
+  std::optional<double> Progress() const override { return records_.Progress(); }
+
+ private:
+  ParserOrError MakeParser() {
+    ASSIGN_OR_RETURN(std::optional<Format> format, FormatNamed(options_.format));
+    ASSIGN_OR_RETURN(const std::string_view head, records_.Head(kHeadBytes));
+    RETURN_IF_ERROR(CheckIsText(head));
+    // JSON Lines needs no sample, so events flow from a slow pipe at once.
+    if (format ? format == Format::kJsonLines : StartsJson(head)) {
+      return MakeJsonParser(options_, labels_);
+    }
+    ASSIGN_OR_RETURN(Sample sample, records_.TakeSample());
+    if (!format) format = DetectFormat(sample, options_);
+    if (format == Format::kJsonLines) return MakeJsonParser(options_, labels_);
+    if (format == Format::kLibsvm) return MakeLibsvmParser(options_, labels_);
+    if (format == Format::kVw) return MakeVwParser(sample, options_, labels_);
+    sample.dialect.separator = FindSeparator(sample, options_);
+    records_.set_separator(sample.dialect.separator);
+    return MakeCsvParser(sample, options_, labels_);
+  }
+
+  absl::StatusOr<size_t> ReadEvents(size_t max_events, EventSink& sink) {
+    parser_->ForgetFields();
+    const uint64_t limit = records_.bytes_consumed() + kBatchBytes;
+    size_t events = 0;
+    std::string_view record;
+    while (events < max_events && (events == 0 || records_.bytes_consumed() < limit) &&
+           records_.Next(/*wait=*/events == 0, record)) {
+      Outcome outcome;
+      ASSIGN_OR_RETURN(const bool is_event, parser_->Parse(record, sink, outcome));
+      if (!is_event) continue;
+      RETURN_IF_ERROR(sink.EndEvent(outcome));
+      ++events;
+    }
+    RETURN_IF_ERROR(records_.status());
+    return events;
+  }
+
+  // Reads on a little, so that the message can list the values that the user has to choose from.
+  absl::Status SurveyLabels() {
+    DiscardingSink sink;
+    std::string_view record;
+    for (int i = 0; i < kRecordsToSurvey && records_.Next(/*wait=*/true, record); ++i) {
+      Outcome outcome;
+      parser_->Parse(record, sink, outcome).IgnoreError();
+    }
+    return labels_.Refusal();
+  }
+
+  const std::string name_;
+  const ReaderOptions options_;
+  RecordReader records_;
+  Labels labels_;
+  std::unique_ptr<RecordParser> parser_;
+  absl::Status failure_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<EventReader>> EventReader::Open(const std::string& path,
+                                                               const ReaderOptions& options) {
+  const std::string name = path == "-" ? "standard input" : path;
+  absl::StatusOr<std::unique_ptr<ByteSource>> source = OpenFileSource(path);
+  RETURN_IF_ERROR(Annotate(source.status(), name));
+  return Open(*std::move(source), name, options);
+}
+
+absl::StatusOr<std::unique_ptr<EventReader>> EventReader::Open(std::unique_ptr<ByteSource> source,
+                                                               const std::string& name,
+                                                               const ReaderOptions& options) {
+  absl::StatusOr<std::unique_ptr<ByteSource>> text = Uncompressed(std::move(source));
+  RETURN_IF_ERROR(Annotate(text.status(), name));
+  auto reader = std::make_unique<TextEventReader>(*std::move(text), name, options);
+  RETURN_IF_ERROR(Annotate(reader->Start(), name));
+  return reader;
+}
+
+}  // namespace freshet

@@ -1,0 +1,240 @@
+// JSON Lines: on each line, a flat object of features or the body of an Observe request.
+#include <simdjson.h>
+
+#include <algorithm>
+#include <iterator>
+
+#include "core/base/status.h"
+#include "core/features/limits.h"
+#include "core/formats/record_parser.h"
+#include "core/formats/text.h"
+
+namespace freshet {
+namespace {
+
+using simdjson::dom::element;
+using simdjson::dom::element_type;
+using simdjson::dom::object;
+
+static_assert(kPadding >= simdjson::SIMDJSON_PADDING);
+
+// These three need a value of the right type.
+double NumberOf(element value) { return value.get_double().value_unsafe(); }
+object ObjectOf(element value) { return value.get_object().value_unsafe(); }
+std::string_view StringOf(element value) { return value.get_string().value_unsafe(); }
+
+bool IsContainer(element value) { return value.is_object() || value.is_array(); }
+
+// How a whole number is spelled: as the double a call would carry, or with all its digits.
+enum class Integers { kAsDoubles, kExact };
+
+// A string, bool or number as text, which may live in `scratch`. Anything else is empty.
+std::string_view TextOf(element value, Integers integers, std::string& scratch) {
+  if (value.is_string()) return StringOf(value);
+  if (value.is_bool()) return value.get_bool().value_unsafe() ? "true" : "false";
+  scratch.clear();
+  const auto out = std::back_inserter(scratch);
+  if (integers == Integers::kExact && value.type() == element_type::INT64) {
+    fmt::format_to(out, "{}", value.get_int64().value_unsafe());
+  } else if (integers == Integers::kExact && value.type() == element_type::UINT64) {
+    fmt::format_to(out, "{}", value.get_uint64().value_unsafe());
+  } else if (value.is_number()) {
+    fmt::format_to(out, "{}", NumberOf(value));
+  }
+  return scratch;
+}
+
+class JsonParser final : public RecordParser {
+ public:
+  JsonParser(const ReaderOptions& options, Labels& labels) : options_(options), labels_(labels) {}
+
+  absl::StatusOr<bool> Parse(std::string_view record, EventSink& sink, Outcome& outcome) override {
+    const std::string_view line = Trimmed(record);
+    if (line.empty()) return false;
+    object event;
+    if (const auto error = parser_.parse(line.data(), line.size(), false).get(event)) {
+      return InvalidArgument("this is not a JSON object ({}); write one whole object on each line",
+                             simdjson::error_message(error));
+    }
+    position_ = 0;
+    requests_ = requests_ || IsRequest(event);
+    for (const auto [key, value] : event) {
+      if (Matches(key, options_.label)) {
+        RETURN_IF_ERROR(ReadLabel(value, outcome));
+      } else if (Matches(key, options_.weight) || (requests_ && key == "weight")) {
+        RETURN_IF_ERROR(ReadWeight(value, outcome));
+      } else if (Matches(key, options_.id) ||
+                 (requests_ && (key == "event_id" || key == "eventId"))) {
+        if (IsContainer(value)) return InvalidArgument("the id must be a string or a number");
+        outcome.id = TextOf(value, Integers::kExact, id_);
+      } else {
+        RETURN_IF_ERROR(requests_ ? AddRequestPart(key, value, sink) : Add(key, value, 1, sink));
+      }
+    }
+    if (options_.need_labels && !outcome.label) return NoLabel(event);
+    if (std::exchange(first_, false)) RETURN_IF_ERROR(CheckNamedKeys(event));
+    return true;
+  }
+
+  void ForgetFields() override {
+    for (Feature& feature : recent_) feature.field.Forget();
+  }
+
+ private:
+  struct Feature {
+    std::string name;
+    LazyField field;
+    bool categorical = false;
+  };
+
+  static constexpr size_t kMostRemembered = 4096;
+
+  static bool Matches(std::string_view key, std::string_view option) {
+    return key.size() == option.size() && !key.empty() && EqualInAnyCase(key, option);
+  }
+
+  static bool IsRequest(object event) {
+    for (const auto [key, value] : event) {
+      if (value.is_object() && (key == "features" || key == "sparse")) return true;
+    }
+    return false;
+  }
+
+  absl::Status ReadLabel(element value, Outcome& outcome) {
+    if (!options_.need_labels) return absl::OkStatus();
+    if (outcome.label || IsContainer(value)) {
+      return InvalidArgument("{} must be given once, as a bool, number or string",
+                             Quoted(options_.label));
+    }
+    ASSIGN_OR_RETURN(outcome.label, labels_.Parse(TextOf(value, Integers::kExact, scratch_)));
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadWeight(element value, Outcome& outcome) const {
+    if (!options_.need_labels || value.is_null()) return absl::OkStatus();
+    if (!value.is_number()) return InvalidArgument("the weight must be a number, without quotes");
+    outcome.weight = NumberOf(value);
+    return absl::OkStatus();
+  }
+
+  absl::Status NoLabel(object event) {
+    std::vector<std::string> likely;
+    for (const auto [key, value] : event) {
+      if (likely.size() < 12 && IsEvidentLabel(TextOf(value, Integers::kExact, scratch_))) {
+        likely.push_back(Quoted(key));
+      }
+    }
+    return InvalidArgument(
+        "no key is named {}; add it, or choose the label with --label NAME{}",
+        Quoted(options_.label),
+        likely.empty() ? "" : fmt::format(" (likely ones: {})", fmt::join(likely, ", ")));
+  }
+
+  // A misspelled --weight or --id would otherwise leave its key to be learned as a feature.
+  absl::Status CheckNamedKeys(object event) const {
+    if (requests_ || !options_.need_labels) return absl::OkStatus();
+    for (const std::string& name : {options_.weight, options_.id}) {
+      if (!name.empty() && event.at_key_case_insensitive(name).error() != simdjson::SUCCESS) {
+        return InvalidArgument(
+            "the first event has no key {}; correct --weight or --id, or add the key (as null)",
+            Quoted(name));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status AddRequestPart(std::string_view key, element value, EventSink& sink) {
+    if (value.is_null() || key == "model" || key == "label") return absl::OkStatus();
+    if (!value.is_object() || (key != "features" && key != "sparse")) {
+      return InvalidArgument(
+          "{} does not fit an Observe request; put every feature inside the object \"features\"",
+          Quoted(key));
+    }
+    for (const auto [name, entry] : ObjectOf(value)) {
+      if (key == "features") {
+        RETURN_IF_ERROR(Add(name, entry, 1, sink));
+      } else if (entry.is_number()) {
+        sink.AddSparse(name, NumberOf(entry));
+      } else if (!entry.is_null()) {
+        return InvalidArgument("the sparse entry {} must be a number", Quoted(name));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  // `depth` counts the objects around `value`.
+  absl::Status Add(std::string_view name, element value, int depth, EventSink& sink) {
+    if (name.size() > kMaxNameBytes) {
+      return InvalidArgument("the name {} is longer than {} bytes; shorten it", Quoted(name),
+                             kMaxNameBytes);
+    }
+    if (value.is_object()) return AddNested(name, ObjectOf(value), depth, sink);
+    Feature& feature = Recall(name);
+    if (value.is_null()) return absl::OkStatus();
+    const EventSink::Field field = feature.field.Get(name, sink);
+    const Integers integers = feature.categorical ? Integers::kExact : Integers::kAsDoubles;
+    if (value.is_number() && !feature.categorical) {
+      sink.AddNumber(field, NumberOf(value));
+    } else if (!value.is_array()) {
+      sink.AddCategory(field, TextOf(value, integers, scratch_));
+    } else {
+      const simdjson::dom::array members = value.get_array().value_unsafe();
+      for (const element member : members) {
+        if (IsContainer(member)) {
+          return InvalidArgument(
+              "the list {} holds a list or an object; a list may hold strings, bools and numbers",
+              Quoted(name));
+        }
+        if (!member.is_null()) sink.AddCategory(field, TextOf(member, integers, scratch_));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status AddNested(std::string_view name, object members, int depth, EventSink& sink) {
+    if (depth >= kMaxNesting) {
+      return InvalidArgument("objects nest more than {} deep at {}; flatten them", kMaxNesting,
+                             Quoted(name));
+    }
+    std::string& path = paths_[depth];
+    path.assign(name).push_back('.');
+    for (const auto [key, value] : members) {
+      path.resize(name.size() + 1);
+      RETURN_IF_ERROR(Add(path.append(key), value, depth + 1, sink));
+    }
+    return absl::OkStatus();
+  }
+
+  // Most lines have the same name at each position as the line before, which saves a lookup.
+  Feature& Recall(std::string_view name) {
+    const size_t position = position_++ % kMostRemembered;
+    if (position == recent_.size()) recent_.emplace_back();
+    Feature& feature = recent_[position];
+    if (feature.name != name) {
+      feature.name = name;
+      feature.field.Forget();
+      feature.categorical = std::ranges::any_of(
+          options_.categorical, [&](const std::string& option) { return Matches(name, option); });
+    }
+    return feature;
+  }
+
+  const ReaderOptions& options_;
+  Labels& labels_;
+  simdjson::dom::parser parser_;
+  bool first_ = true;
+  bool requests_ = false;  // Whether a line has shown that the file holds requests.
+  std::vector<Feature> recent_;
+  size_t position_ = 0;
+  std::array<std::string, kMaxNesting> paths_;
+  std::string scratch_;
+  std::string id_;
+};
+
+}  // namespace
+
+ParserOrError MakeJsonParser(const ReaderOptions& options, Labels& labels) {
+  return std::make_unique<JsonParser>(options, labels);
+}
+
+}  // namespace freshet
