@@ -1,6 +1,6 @@
 #include "core/formats/csv_types.h"
 
-#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 #include <absl/strings/ascii.h>
 
 #include <algorithm>
@@ -43,8 +43,12 @@ std::string_view WithoutOrnaments(std::string_view text) {
   for (size_t size = 0; size != text.size();) {
     size = text.size();
     for (const std::string_view ornament : kOrnaments) {
-      if (text.starts_with(ornament)) text.remove_prefix(ornament.size());
-      if (text.ends_with(ornament)) text.remove_suffix(ornament.size());
+      if (text.starts_with(ornament.front()) && text.starts_with(ornament)) {
+        text.remove_prefix(ornament.size());
+      }
+      if (text.ends_with(ornament.back()) && text.ends_with(ornament)) {
+        text.remove_suffix(ornament.size());
+      }
     }
   }
   return text;
@@ -80,29 +84,26 @@ bool IsTwoLetterCode(const std::string& cell) {
 }  // namespace
 
 ColumnType::Kind DecideKind(std::span<const std::string> cells) {
-  struct Tally {
-    size_t cells = 0;
-    size_t distinct = 0;
-  };
-  Tally numbers;
-  Tally words;
-  bool fractions = false;
-  absl::flat_hash_map<std::string_view, size_t> counts;
-  for (const std::string& cell : cells) ++counts[cell];
-  for (const auto& [cell, count] : counts) {
+  std::vector<std::string_view> numbers;
+  std::vector<std::string_view> words;
+  for (const std::string& cell : cells) {
     if (MeansMissing(cell)) continue;
-    const bool numeric = LooksNumeric(cell);
-    Tally& tally = numeric ? numbers : words;
-    tally.cells += count;
-    ++tally.distinct;
-    fractions |= numeric && cell.find_first_of(".,") != std::string_view::npos;
+    (LooksNumeric(cell) ? numbers : words).push_back(cell);
+    if (2 * words.size() >= cells.size()) return ColumnType::kCategory;
   }
-  if (numbers.cells + words.cells == 0) return ColumnType::kUndecided;
+  if (numbers.empty() && words.empty()) return ColumnType::kUndecided;
 
   // Ages such as 21, 26 and "50plus" are categories. Measurements with a stray word are not.
+  const auto has_mark = [](std::string_view cell) {
+    return cell.find_first_of(".,") != std::string_view::npos;
+  };
+  const auto distinct = [](const std::vector<std::string_view>& values) {
+    return absl::flat_hash_set<std::string_view>(values.begin(), values.end()).size();
+  };
   const bool words_are_strays =
-      numbers.cells > words.cells &&
-      (fractions || numbers.cells >= 19 * words.cells || numbers.distinct >= 10 * words.distinct);
+      numbers.size() > words.size() &&
+      (numbers.size() >= 19 * words.size() || std::ranges::any_of(numbers, has_mark) ||
+       distinct(numbers) >= 10 * distinct(words));
   return words_are_strays ? ColumnType::kNumber : ColumnType::kCategory;
 }
 

@@ -163,7 +163,8 @@ class JsonParser final : public RecordParser {
   }
 
   // `depth` counts the objects around `value`.
-  absl::Status Add(std::string_view name, element value, int depth, EventSink& sink) {
+  [[gnu::flatten]] absl::Status Add(std::string_view name, element value, int depth,
+                                    EventSink& sink) {
     if (name.size() > kMaxNameBytes) {
       return InvalidArgument("the name {} is longer than {} bytes; shorten it", Quoted(name),
                              kMaxNameBytes);
@@ -173,7 +174,9 @@ class JsonParser final : public RecordParser {
     if (value.is_null()) return absl::OkStatus();
     const EventSink::Field field = feature.field.Get(name, sink);
     const Integers integers = feature.categorical ? Integers::kExact : Integers::kAsDoubles;
-    if (value.is_number() && !feature.categorical) {
+    if (value.is_string()) {
+      sink.AddCategory(field, StringOf(value));
+    } else if (!value.is_array() && !value.is_bool() && !feature.categorical) {
       sink.AddNumber(field, NumberOf(value));
     } else if (!value.is_array()) {
       sink.AddCategory(field, TextOf(value, integers, scratch_));
@@ -191,7 +194,8 @@ class JsonParser final : public RecordParser {
     return absl::OkStatus();
   }
 
-  absl::Status AddNested(std::string_view name, object members, int depth, EventSink& sink) {
+  [[gnu::noinline]] absl::Status AddNested(std::string_view name, object members, int depth,
+                                           EventSink& sink) {
     if (depth >= kMaxNesting) {
       return InvalidArgument("objects nest more than {} deep at {}; flatten them", kMaxNesting,
                              Quoted(name));

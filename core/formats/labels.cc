@@ -54,6 +54,7 @@ absl::StatusOr<bool> Labels::ParseNew(std::string_view text) {
     refused_ = text;
     return Refusal();
   }
+  if (IsShort(text)) short_[ShortIndex(text)] = label;
   if (accepted_.size() < kMostSpellings) accepted_.push_back({std::string(text), label});
   return label;
 }

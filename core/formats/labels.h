@@ -2,6 +2,7 @@
 
 #include <absl/status/statusor.h>
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,6 +20,11 @@ class Labels {
   explicit Labels(std::string_view positive);
 
   absl::StatusOr<bool> Parse(std::string_view text) {
+    // The commonest labels are found without a branch on which of them it is.
+    if (IsShort(text)) {
+      const std::optional<bool> label = short_[ShortIndex(text)];
+      if (label) return *label;
+    }
     for (const Spelling& spelling : accepted_) {
       if (spelling.text == text) return spelling.label;
     }
@@ -38,11 +44,20 @@ class Labels {
     bool label;
   };
 
+  // One character, perhaps after a minus sign.
+  static bool IsShort(std::string_view text) {
+    return !text.empty() && text.size() == size_t{1} + (text.front() == '-');
+  }
+  static size_t ShortIndex(std::string_view text) {
+    return 256 * (text.size() - 1) + static_cast<unsigned char>(text.back());
+  }
+
   absl::StatusOr<bool> ParseNew(std::string_view text);
 
   std::string positive_;
   std::string yes_;                // In canonical form,
   std::optional<std::string> no_;  // as is this, once it has been seen.
+  std::array<std::optional<bool>, 512> short_;
   std::vector<Spelling> accepted_;
   std::vector<std::string> seen_;
   std::optional<std::string> refused_;

@@ -121,6 +121,7 @@ void RecordReader::Fill(size_t size) {
     source_ended_ = count.value_or(0) == 0;
     end_ += count.value_or(0);
   }
+  buffer_[end_] = '\n';
 }
 
 bool RecordReader::IsUtf8(size_t size) {

@@ -45,8 +45,9 @@ class RecordReader {
 
   void set_separator(char separator) { dialect_.separator = separator; }
 
-  // Gives the next record: padded UTF-8 without its line end, valid until the next call. Returns
-  // false at the end, on an error (see `status`), or if the source is idle and `wait` is false.
+  // Gives the next record: UTF-8 without its line end, valid until the next call. It is padded,
+  // and the first byte of the padding is a CR or LF. Returns false at the end, on an error (see
+  // `status`), or if the source is idle and `wait` is false.
   bool Next(bool wait, std::string_view& record);
 
   const absl::Status& status() const { return status_; }

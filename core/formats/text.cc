@@ -27,7 +27,7 @@ bool MeansMissing(std::string_view text) {
                              [&](std::string_view word) { return EqualInAnyCase(text, word); });
 }
 
-double ParseNumber(std::string_view text, char decimal_mark) {
+[[gnu::flatten]] double ParseNumber(std::string_view text, char decimal_mark) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   const char* end = text.data() + text.size();
   double value = 0;

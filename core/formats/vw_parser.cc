@@ -17,48 +17,64 @@ namespace {
 
 constexpr ByteFinder::Bytes kDelimiters = {' ', '\t', ':', '|'};
 
-absl::Status Malformed(std::string_view rest) {
+[[gnu::noinline]] absl::Status Malformed(std::string_view rest) {
   return InvalidArgument(
       "cannot read {}; write name:value with a finite number, or name=value for a category",
       Quoted(TakeWord(rest)));
 }
 
-// Goes through padded `text`, which starts with a bar. Calls `on_namespace(name)` at each bar and
-// `on_feature(name, value, value_is_written)` for each feature, with the namespace's scale applied.
+[[gnu::noinline]] absl::Status TooLong(std::string_view name) {
+  return InvalidArgument("the name {} is too long; keep names under {} bytes", Quoted(name),
+                         kMaxNameBytes);
+}
+
+struct Token {
+  std::string_view name;
+  double value = 1;
+  bool has_value = false;
+};
+
+// Goes through `text`, the end of a trimmed record from its first bar. Calls `on_namespace(name)`
+// at each bar and `on_feature(token)` for each feature, with the namespace's scale applied.
 template <typename OnNamespace, typename OnFeature>
 absl::Status ScanFeatures(std::string_view text, ByteFinder& finder, OnNamespace on_namespace,
                           OnFeature on_feature) {
-  const std::span<const uint32_t> ends = finder.Find(text);
-  const auto delimiter_at = [&](size_t at) { return at < text.size() ? text[at] : ' '; };
-  double scale = 1;
-  char before = '|';
-  size_t start = 1;
-  for (size_t i = 1; i < ends.size(); start = ends[i++] + 1) {
-    const std::string_view name(text.data() + start, ends[i] - start);
-    char after = delimiter_at(ends[i]);
-    const bool written = after == ':';
-    double value = 1;
-    if (written) {
-      const size_t first = ends[i++] + 1;
-      after = delimiter_at(ends[i]);
-      if (!ParseFinite({text.data() + first, ends[i] - first}, value) || after == ':')
-          [[unlikely]] {
-        return Malformed(text.substr(start));
+  const char* const data = text.data();
+  const std::span<const uint32_t> delimiters = finder.Find(text);
+  const uint32_t* at = delimiters.data();  // The one before the next token.
+  const uint32_t* const last = &delimiters.back();
+  const auto piece = [&]() {
+    const size_t start = *at++ + size_t{1};
+    return std::string_view(data + start, *at - start);
+  };
+  // At `last`, data[*at] is the blank that follows every record.
+  const auto take = [&](Token& token) {
+    token.name = piece();
+    if (data[*at] != ':') return true;
+    token.has_value = true;
+    return ParseFinite(piece(), token.value) && data[*at] != ':';
+  };
+  const auto malformed = [&](const Token& token) {
+    return Malformed(text.substr(token.name.data() - data));
+  };
+
+  while (at != last) {
+    Token space;
+    if (!take(space)) return malformed(space);
+    if (space.name.size() >= kMaxNameBytes) return TooLong(space.name);
+    on_namespace(space.name);
+    while (at != last && data[*at] != '|') {
+      Token token;
+      if (!take(token)) return malformed(token);
+      if (!token.name.empty() && token.name.size() <= kMaxNameBytes) [[likely]] {
+        token.value *= space.value;
+        on_feature(token);
+      } else if (!token.name.empty()) {
+        return TooLong(token.name);
+      } else if (token.has_value) {
+        return malformed(token);
       }
     }
-    if (name.size() >= kMaxNameBytes) [[unlikely]] {
-      return InvalidArgument("the name {} is too long; keep names under {} bytes", Quoted(name),
-                             kMaxNameBytes);
-    }
-    if (before == '|') {
-      scale = value;
-      on_namespace(name);
-    } else if (!name.empty()) {
-      on_feature(name, value * scale, written);
-    } else if (written) {
-      return Malformed(text.substr(start));
-    }
-    before = after;
   }
   return absl::OkStatus();
 }
@@ -78,10 +94,10 @@ std::map<std::string, std::vector<std::string>> FindNumericNames(Sample sample) 
     if (IsEmptyOrComment(Trimmed(*line)) || bar == std::string_view::npos) continue;
     ++rows;
     std::string_view space;
-    const auto count = [&](std::string_view name, double /*value*/, bool written) {
-      Usage& usage = usages[{space, name}];
+    const auto count = [&](const Token& token) {
+      Usage& usage = usages[{space, token.name}];
       usage.rows += std::exchange(usage.last_row, rows) != rows;
-      usage.has_value |= written;
+      usage.has_value |= token.has_value;
     };
     // A bad line is reported when its turn comes.
     ScanFeatures(
@@ -97,33 +113,64 @@ std::map<std::string, std::vector<std::string>> FindNumericNames(Sample sample) 
   return names;
 }
 
-// Spells "namespace^name", or just the name in the default namespace. All text is padded, and
-// shorter than kMaxNameBytes.
-class Qualifier {
+// Spells sparse entries as "namespace^name" and passes them on several at a time: a sink that read
+// a name just after it was written in two parts would stall the processor. All text is padded, and
+// no longer than kMaxNameBytes.
+class SparseQueue {
  public:
+  struct Entry {
+    size_t end;
+    double value;
+  };
+
+  static constexpr size_t kBytes = 4096;
+
+  struct Storage {
+    std::array<char, kMaxNameBytes + kPadding> prefix;
+    std::array<char, kBytes + 2 * kMaxNameBytes + kPadding> names;
+    std::array<Entry, kBytes> entries;
+  };
+
+  SparseQueue(Storage& storage, EventSink& sink) : storage_(storage), sink_(sink) {}
+
   void Enter(std::string_view space) {
-    Copy(space, 0);
-    buffer_[space.size()] = '^';
-    prefix_ = space.empty() ? 0 : space.size() + 1;
+    Copy(space, storage_.prefix.data());
+    storage_.prefix[space.size()] = '^';
+    prefix_size_ = space.empty() ? 0 : space.size() + 1;
   }
 
-  // Valid until the next call.
-  std::string_view Qualified(std::string_view name) {
-    if (prefix_ == 0) return name;
-    Copy(name, prefix_);
-    return {buffer_.data(), prefix_ + name.size()};
+  // `name` is not empty.
+  void Add(std::string_view name, double value) {
+    Copy({storage_.prefix.data(), prefix_size_}, &storage_.names[bytes_]);
+    Copy(name, &storage_.names[bytes_ + prefix_size_]);
+    bytes_ += prefix_size_ + name.size();
+    storage_.entries[size_++] = {bytes_, value};
+    if (bytes_ >= kBytes) [[unlikely]]
+      Flush();
+  }
+
+  void Flush() {
+    size_t start = 0;
+    for (const Entry& entry : std::span(storage_.entries.data(), size_)) {
+      sink_.AddSparse({&storage_.names[start], entry.end - start}, entry.value);
+      start = entry.end;
+    }
+    size_ = bytes_ = 0;
   }
 
  private:
-  static constexpr size_t kBlock = 16;
-
-  void Copy(std::string_view text, size_t to) {
-    std::memcpy(&buffer_[to], text.data(), kBlock);
-    if (text.size() > kBlock) std::memcpy(&buffer_[to], text.data(), text.size());
+  static void Copy(std::string_view text, char* to) {
+    constexpr size_t kBlock = 16;
+    std::memcpy(to, text.data(), kBlock);
+    if (text.size() > kBlock) [[unlikely]]
+      std::memcpy(to, text.data(), text.size());
   }
 
-  std::array<char, 2 * kMaxNameBytes> buffer_{};
-  size_t prefix_ = 0;
+  Storage& storage_;
+  EventSink& sink_;
+  size_t prefix_size_ = 0;
+  size_t bytes_ = 0;
+  size_t size_ = 0;
 };
 
 class VwParser final : public RecordParser {
@@ -151,30 +198,7 @@ class VwParser final : public RecordParser {
     }
     RETURN_IF_ERROR(ReadOutcome(line.substr(0, bar), outcome));
 
-    // A name may come twice in a line, so numbers are passed on only at its end.
-    const uint64_t row = ++rows_;
-    size_t present = 0;
-    const Namespace* space = &without_columns_;
-    const auto enter = [&](std::string_view name) {
-      const uint32_t index = namespace_index_.Find(name);
-      space = index == NameIndex::kAbsent ? &without_columns_ : &namespaces_[index];
-      qualifier_.Enter(name);
-    };
-    const auto add = [&](std::string_view name, double value, bool /*written*/) {
-      const uint32_t index = space->names.Find(name);
-      if (index == NameIndex::kAbsent) return sink.AddSparse(qualifier_.Qualified(name), value);
-      Column& column = columns_[space->first_column + index];
-      if (std::exchange(column.last_row, row) == row) {
-        column.sum += value;
-      } else {
-        column.sum = value;
-        present_[present++] = &column;
-      }
-    };
-    RETURN_IF_ERROR(ScanFeatures(line.substr(bar), finder_, enter, add));
-    for (Column* column : std::span(present_).first(present)) {
-      sink.AddNumber(column->field.Get(column->name, sink), column->sum);
-    }
+    RETURN_IF_ERROR(AddFeatures(line.substr(bar), sink));
     return true;
   }
 
@@ -194,6 +218,37 @@ class VwParser final : public RecordParser {
     NameIndex names;
     size_t first_column = 0;
   };
+
+  [[gnu::flatten]] absl::Status AddFeatures(std::string_view text, EventSink& sink) {
+    const uint64_t row = ++rows_;
+    SparseQueue sparse(sparse_storage_, sink);
+    Column** present = present_.data();
+    const Namespace* space = &without_columns_;
+    const auto enter = [&](std::string_view name) {
+      const uint32_t index = namespace_index_.Find(name);
+      space = index == NameIndex::kAbsent ? &without_columns_ : &namespaces_[index];
+      sparse.Enter(name);
+    };
+    const auto add = [&](const Token& token) {
+      const uint32_t index = space->names.Find(token.name);
+      if (index == NameIndex::kAbsent) return sparse.Add(token.name, token.value);
+      Column& column = columns_[space->first_column + index];
+      if (std::exchange(column.last_row, row) == row) [[unlikely]] {
+        column.sum += token.value;
+      } else {
+        column.sum = token.value;
+        *present++ = &column;
+      }
+    };
+    RETURN_IF_ERROR(ScanFeatures(text, finder_, enter, add));
+
+    // A name may come twice in a line, so numbers are passed on only at its end.
+    for (Column* column : std::span(present_.data(), present)) {
+      sink.AddNumber(column->field.Get(column->name, sink), column->sum);
+    }
+    sparse.Flush();
+    return absl::OkStatus();
+  }
 
   // The last word before the bar is the tag if it starts with a quote, or if it touches the bar
   // and is not the only word.
@@ -221,7 +276,7 @@ class VwParser final : public RecordParser {
   const ReaderOptions& options_;
   Labels& labels_;
   ByteFinder finder_{kDelimiters};
-  Qualifier qualifier_;
+  SparseQueue::Storage sparse_storage_{};
   NameIndex namespace_index_;
   std::vector<Namespace> namespaces_;
   const Namespace without_columns_{NameIndex(), 0};
