@@ -1,0 +1,20 @@
+find_package(CLI11 REQUIRED)
+
+freshet_program(freshet
+  SOURCES
+    commands.cc
+    json.cc
+    main.cc
+    model.cc
+    observe.cc
+    output.cc
+    predict.cc
+    remote.cc
+    status.cc
+  LIBRARIES
+    CLI11::CLI11
+    freshet_base
+    freshet_client
+    freshet_formats
+)
+target_compile_definitions(freshet PRIVATE FRESHET_VERSION="${PROJECT_VERSION}")

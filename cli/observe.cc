@@ -1,0 +1,88 @@
+// freshet observe: streams a file to a server.
+#include <algorithm>
+
+#include "cli/output.h"
+#include "cli/remote.h"
+#include "cli/subcommands.h"
+#include "core/base/status.h"
+#include "freshet/batch_writer.h"
+
+namespace freshet::cli {
+namespace {
+
+absl::Status Skip(EventReader& reader, uint64_t events) {
+  ColumnBuilder batch;
+  ColumnSink sink(batch);
+  for (uint64_t left = events; left > 0; left -= batch.Take().size()) {
+    ASSIGN_OR_RETURN(const size_t read, reader.Read(std::min(left, kEventsPerCall), sink));
+    if (read == 0) {
+      return InvalidArgument("cannot skip {}: the file has {}", Events(events), events - left);
+    }
+  }
+  return absl::OkStatus();
+}
+
+// Queues the file's events, up to the first bad one.
+absl::Status Send(EventReader& reader, BatchWriter& writer, Progress& progress) {
+  ColumnBuilder batch;
+  ColumnSink sink(batch);
+  for (uint64_t events = 0;;) {
+    const absl::StatusOr<size_t> read = reader.Read(kEventsPerCall, sink);
+    events += batch.size();
+    RETURN_IF_ERROR(writer.Write(batch));
+    if (!read.ok() || *read == 0) return read.status();
+    progress.Update(events, reader.Progress());
+  }
+}
+
+std::string Duplicates(const WriterProgress& done) {
+  return done.duplicates == 0
+             ? ""
+             : fmt::format(", and skipped {} with an id already seen", Events(done.duplicates));
+}
+
+// What a run that stopped early has left behind, and how to go on without repeating any of it.
+std::string Aftermath(const WriterProgress& done, uint64_t skipped) {
+  std::string text =
+      fmt::format("Learned {}{}.", Events(done.acknowledged - done.duplicates), Duplicates(done));
+  if (done.in_doubt > 0) {
+    return text + fmt::format(
+                      " The next {} got no answer and may have been learned too; `freshet status` "
+                      "shows the model's count once the server is back.",
+                      Events(done.in_doubt));
+  }
+  if (done.acknowledged == 0) return text;
+  return text + fmt::format(" To go on from there, add --skip {}.", skipped + done.acknowledged);
+}
+
+}  // namespace
+
+absl::Status Observe(const ObserveFlags& flags) {
+  ASSIGN_OR_RETURN(const Client client, Connect(flags.server));
+  ASSIGN_OR_RETURN(const auto reader, OpenForModel(flags.file, client));
+  RETURN_IF_ERROR(Skip(*reader, flags.skip));
+
+  Progress progress;
+  BatchWriter writer(client);
+  const absl::Status sent = Send(*reader, writer, progress);
+  absl::Status status = writer.Close();  // Its error concerns an earlier event than the reader's.
+  status.Update(sent);
+  progress.Clear();
+
+  const WriterProgress done = writer.progress();
+  if (!status.ok()) {
+    return Error(status.code(), "{}\n{}", Message(status), Aftermath(done, flags.skip));
+  }
+  const uint64_t learned = done.acknowledged - done.duplicates;
+  const double seconds = progress.seconds();
+  if (flags.json) {
+    return Print(fmt::format(
+        R"({{"events": {}, "learned": {}, "duplicates": {}, "seconds": {}, "events_per_second": {}}})"
+        "\n",
+        done.acknowledged, learned, done.duplicates, seconds, done.acknowledged / seconds));
+  }
+  return Print(
+      fmt::format("Learned {} in {:.2f} s{}.\n", Events(learned), seconds, Duplicates(done)));
+}
+
+}  // namespace freshet::cli

@@ -1,0 +1,34 @@
+#include "cli/remote.h"
+
+#include <absl/strings/ascii.h>
+
+#include <cerrno>
+#include <fstream>
+#include <sstream>
+
+#include "core/base/status.h"
+
+namespace freshet::cli {
+
+absl::StatusOr<Client> Connect(const ServerFlags& flags) {
+  ClientOptions options = flags.options;
+  if (!flags.token_file.empty()) {
+    const std::string name = "the token file " + Quoted(flags.token_file);
+    const std::ifstream file(flags.token_file);
+    if (!file) return absl::ErrnoToStatus(errno, "cannot read " + name);
+    options.token = (std::ostringstream() << file.rdbuf()).str();
+    absl::StripAsciiWhitespace(&options.token);
+    if (options.token.empty()) return InvalidArgument("{} is empty", name);
+  }
+  return Client::Create(options);
+}
+
+absl::StatusOr<std::unique_ptr<EventReader>> OpenForModel(FileFlags file, const Client& client) {
+  ASSIGN_OR_RETURN(const v1::Model model, client.GetModel());
+  for (const std::string& name : model.config().categorical()) {
+    file.options.categorical.push_back(name);
+  }
+  return EventReader::Open(file.path, file.options);
+}
+
+}  // namespace freshet::cli

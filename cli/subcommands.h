@@ -1,0 +1,75 @@
+// What each subcommand does, given its flags. commands.cc fills these in from the command line.
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/formats/event_reader.h"
+#include "freshet/options.h"
+#include "freshet/v1/config.pb.h"
+
+namespace freshet::cli {
+
+struct ServerFlags {
+  ClientOptions options;
+  std::string token_file;
+};
+
+struct FileFlags {
+  std::string path;
+  ReaderOptions options;
+};
+
+struct ObserveFlags {
+  ServerFlags server;
+  FileFlags file;
+  uint64_t skip = 0;
+  bool json = false;
+};
+absl::Status Observe(const ObserveFlags& flags);
+
+struct PredictFlags {
+  ServerFlags server;
+  FileFlags file;
+  bool json = false;
+};
+absl::Status Predict(const PredictFlags& flags);
+
+struct StatusFlags {
+  ServerFlags server;
+  bool json = false;
+};
+absl::Status ShowStatus(const StatusFlags& flags);
+
+// Each of the `model` subcommands reads those that apply to it.
+struct ModelFlags {
+  ServerFlags server;
+  v1::ModelConfig config;
+  std::vector<std::string> reset;  // Fields of `config`.
+  std::string path;
+  bool replace = false;
+  std::optional<uint64_t> snapshot;
+  bool json = false;
+};
+absl::Status CreateModel(const ModelFlags& flags);
+absl::Status ListModels(const ModelFlags& flags);
+absl::Status ShowModel(const ModelFlags& flags);
+absl::Status UpdateModel(const ModelFlags& flags);
+absl::Status DeleteModel(const ModelFlags& flags);
+absl::Status ExportModel(const ModelFlags& flags);
+absl::Status ImportModel(const ModelFlags& flags);
+absl::Status RollbackModel(const ModelFlags& flags);
+
+struct ReplayFlags {
+  FileFlags file;
+  v1::ModelConfig config;
+  std::string predictions;
+  bool json = false;
+};
+absl::Status Replay(const ReplayFlags& flags);
+
+}  // namespace freshet::cli

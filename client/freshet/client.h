@@ -1,0 +1,96 @@
+// Freshet's C++ client.
+//
+//   absl::StatusOr<freshet::Client> client = freshet::Client::Create();
+//   auto learned = client->Observe({{"origin", "Oslo"}, {"kg", 2.5}}, true);
+//   auto answer = client->Predict({{"origin", "Oslo"}, {"kg", 3}});  // answer->probability()
+//
+// To learn many events a second, see freshet/batch_writer.h.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "freshet/features.h"
+#include "freshet/options.h"
+#include "freshet/v1/freshet.pb.h"
+
+namespace freshet::inline client {
+
+class Connection;
+
+// Calls one model of one server. Any thread may call at any time, and copies share a connection.
+// Calls block. Those that only read are retried within ClientOptions::timeout; those that manage
+// models are sent once. freshet.proto describes the responses and error codes.
+class Client {
+ public:
+  // Checks the options and reads the files they name. The first call connects.
+  static absl::StatusOr<Client> Create(const ClientOptions& options = {});
+
+  // A client for another model, on the same connection.
+  Client WithModel(std::string name) const { return {connection_, std::move(name)}; }
+  const std::string& model() const { return model_; }
+
+  // Learns one event, once: it is given an id if it has none, and retried while the server is
+  // down or overloaded, for ClientOptions::retry_budget.
+  absl::StatusOr<v1::ObserveResponse> Observe(const Features& features, bool label,
+                                              const EventOptions& options = {}) const;
+
+  absl::StatusOr<v1::PredictResponse> Predict(const Features& features,
+                                              const SparseVector& sparse = {}) const;
+
+  // One probability per event, in order. Every event also has the features of `context`.
+  absl::StatusOr<v1::PredictBatchResponse> PredictBatch(const std::vector<Features>& events,
+                                                        const Features& context = {}) const;
+
+  // The same, for events from a ColumnBuilder.
+  absl::StatusOr<v1::PredictBatchResponse> PredictColumns(v1::Columns events,
+                                                          const Features& context = {}) const;
+
+  absl::StatusOr<v1::Convergence> GetConvergence() const;
+
+  // Calls `on_update` at once and then after each change, at most once an `interval`. Returns OK
+  // when it returns false or `stop` is requested, and an error if the connection breaks.
+  absl::Status WatchConvergence(const std::function<bool(const v1::Convergence&)>& on_update,
+                                absl::Duration interval = absl::Seconds(1),
+                                const std::stop_token& stop = {}) const;
+
+  absl::StatusOr<v1::Model> CreateModel(const v1::ModelConfig& config = {}) const;
+  absl::StatusOr<v1::Model> GetModel() const;
+
+  // All of the server's models, in order of name.
+  absl::StatusOr<std::vector<v1::Model>> ListModels() const;
+
+  // Replaces the settings that `changes` sets, and returns those named in `reset` to their
+  // defaults. What the model has learned is kept.
+  absl::StatusOr<v1::Model> UpdateModel(const v1::ModelConfig& changes,
+                                        const std::vector<std::string>& reset = {}) const;
+
+  absl::Status DeleteModel() const;
+
+  // Saves the model in a file that only its owner can read, and returns the file's size. `path`
+  // is replaced once the whole model is on disk, and is untouched after a failure.
+  absl::StatusOr<uint64_t> ExportModel(const std::string& path) const;
+
+  // Installs an exported file as this model. One that has learned anything needs `replace`.
+  absl::StatusOr<v1::Model> ImportModel(const std::string& path, bool replace = false) const;
+
+  // Returns to one of GetModel's snapshots.
+  absl::StatusOr<v1::Model> RollbackModel(uint64_t snapshot_id) const;
+
+ private:
+  friend class BatchWriter;
+
+  Client(std::shared_ptr<Connection> connection, std::string model)
+      : connection_(std::move(connection)), model_(std::move(model)) {}
+
+  std::shared_ptr<Connection> connection_;
+  std::string model_;
+};
+
+}  // namespace freshet::inline client

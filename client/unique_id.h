@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+
+namespace freshet::inline client {
+
+// An id that no other call returns, in any thread or process: 128 random bits, drawn at first use
+// and again after a fork, and a counter.
+std::string UniqueId();
+
+}  // namespace freshet::inline client
