@@ -12,9 +12,11 @@
 namespace freshet {
 namespace {
 
+// What spreadsheets put before or after a number: currencies, signs and spaces.
 constexpr auto kOrnaments = std::to_array<std::string_view>(
-    {"$",   "€",  "£", "¥", "₹", "₩", "₽",    "R$", "US$", "USD",    "EUR",   "GBP",
-     "CHF", "kr", "%", "(", ")", "-", "\u2212", "'",  " ",   "\u00a0", "\u202f"});
+    {"$",  "€",  "£",  "¥",  "₹",      "₩",   "₽", "₺",      "zł",    "Kč",
+     "kr", "A$", "C$", "R$", "US$",    "USD", "EUR", "GBP",    "CHF",   "JPY",
+     "%",  "(",  ")",  "-",  "\u2212", "'",   " ",   "\u00a0", "\u202f"});
 constexpr auto kGroupMarks =
     std::to_array<std::string_view>({",", ".", " ", "'", "\u2019", "\u00a0", "\u202f"});
 

@@ -44,7 +44,7 @@ bool IsLibsvmLine(std::string_view line) {
 bool IsLibsvm(Lines lines) {
   const auto has_entry = [](std::string_view line) { return Holds(line, ":"); };
   return IsLibsvmLine(lines.front()) && std::ranges::any_of(lines, has_entry) &&
-         2 * static_cast<size_t>(std::ranges::count_if(lines, IsLibsvmLine)) >= lines.size();
+         2 * std::ranges::count_if(lines, IsLibsvmLine) >= std::ssize(lines);
 }
 
 bool HasBarCell(std::string_view line, std::string_view cell) {
@@ -122,6 +122,11 @@ Format DetectFormat(Sample sample, const ReaderOptions& options) {
     if (lines.size() == kLinesToExamine) break;
   }
   if (lines.empty()) return Format::kCsv;
+  // Something else stands above the objects. That parser will point to it.
+  const auto is_object = [](std::string_view line) {
+    return line.starts_with("{\"") && line.ends_with('}');
+  };
+  if (2 * std::ranges::count_if(lines, is_object) > std::ssize(lines)) return Format::kJsonLines;
   if (IsVw(lines, options)) return Format::kVw;
   return IsLibsvm(lines) ? Format::kLibsvm : Format::kCsv;
 }

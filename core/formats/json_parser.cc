@@ -44,6 +44,15 @@ std::string_view TextOf(element value, Integers integers, std::string& scratch) 
   return scratch;
 }
 
+absl::Status NotAnObject(std::string_view line, simdjson::error_code error) {
+  const auto holds = [&](std::string_view text) { return line.find(text) != line.npos; };
+  std::string_view remedy = "write one whole object on each line, and nothing else";
+  if (holds("NaN") || holds("Infinity")) remedy = "JSON has no NaN or Infinity, so write null";
+  if (holds("}\r{")) remedy = "end lines with LF or CR LF";
+  return InvalidArgument("{} is not a JSON object ({}); {}", Quoted(line),
+                         simdjson::error_message(error), remedy);
+}
+
 class JsonParser final : public RecordParser {
  public:
   JsonParser(const ReaderOptions& options, Labels& labels) : options_(options), labels_(labels) {}
@@ -53,8 +62,7 @@ class JsonParser final : public RecordParser {
     if (line.empty()) return false;
     object event;
     if (const auto error = parser_.parse(line.data(), line.size(), false).get(event)) {
-      return InvalidArgument("this is not a JSON object ({}); write one whole object on each line",
-                             simdjson::error_message(error));
+      return NotAnObject(line, error);
     }
     position_ = 0;
     requests_ = requests_ || IsRequest(event);
