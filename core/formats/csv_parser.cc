@@ -158,6 +158,9 @@ class CsvParser final : public RecordParser {
       return InvalidArgument("no column is named {}; give {} one of: {}", Quoted(name), flag,
                              Listed(header_.names));
     };
+    for (const std::string& name : options.model_categorical) {
+      if (Column* column = Find(name)) column->type.kind = ColumnType::kCategory;
+    }
     for (const std::string& name : options.categorical) {
       Column* column = Find(name);
       if (column == nullptr) return absent(name, "--categorical");

@@ -30,6 +30,9 @@ struct ReaderOptions {
   // Columns to read as categories even if they look like numbers.
   std::vector<std::string> categorical;
 
+  // The same, for names that a model declares. Unlike those above, the file need not have them.
+  std::vector<std::string> model_categorical;
+
   // False to predict: labels may then be absent, and are not interpreted.
   bool need_labels = true;
 };

@@ -204,11 +204,11 @@ class JsonParser final : public RecordParser {
 
   [[gnu::noinline]] absl::Status AddNested(std::string_view name, object members, int depth,
                                            EventSink& sink) {
-    if (depth >= kMaxNesting) {
+    if (depth > kMaxNesting) {
       return InvalidArgument("objects nest more than {} deep at {}; flatten them", kMaxNesting,
                              Quoted(name));
     }
-    std::string& path = paths_[depth];
+    std::string& path = paths_[depth - 1];
     path.assign(name).push_back('.');
     for (const auto [key, value] : members) {
       path.resize(name.size() + 1);
@@ -225,8 +225,9 @@ class JsonParser final : public RecordParser {
     if (feature.name != name) {
       feature.name = name;
       feature.field.Forget();
-      feature.categorical = std::ranges::any_of(
-          options_.categorical, [&](const std::string& option) { return Matches(name, option); });
+      const auto names_it = [&](const std::string& option) { return Matches(name, option); };
+      feature.categorical = std::ranges::any_of(options_.categorical, names_it) ||
+                            std::ranges::any_of(options_.model_categorical, names_it);
     }
     return feature;
   }

@@ -116,6 +116,15 @@ TEST(EventReaderTest, ASinksErrorGetsTheLineAndSpendsTheReader) {
   EXPECT_EQ(sink.text(), "a:1 -> yes\n");
 }
 
+TEST(EventReaderTest, AFileNeedNotHaveAModelsCategoricalNames) {
+  ReaderOptions options;
+  options.model_categorical = {"zip", "absent"};
+  EXPECT_EQ(Transcript("label,zip\n1,7\n", options), "zip=7 -> yes\n");
+  EXPECT_EQ(Transcript(R"({"label":1,"zip":7})", options), "zip=7 -> yes\n");
+  EXPECT_EQ(Transcript("1 1:7\n", options), "1:7 -> yes\n");
+  EXPECT_EQ(Transcript("1 | a:7\n", options), "a#7 -> yes\n");
+}
+
 TEST(EventReaderTest, FilesWithNoRowsHaveNoEvents) {
   for (const char* file : {"", "\n \n", "label,a\n"}) EXPECT_EQ(Transcript(file), "");
 }

@@ -55,7 +55,7 @@ TEST(JsonLinesTest, KeysMayChangePlaces) {
 
 TEST(JsonLinesTest, NestsUpToTheLimit) {
   const auto nested = [](int depth) {
-    return Transcript(Repeated("{\"a\":", depth) + "1" + Repeated("}", depth), ToPredict());
+    return Transcript(Repeated("{\"a\":", depth + 1) + "1" + Repeated("}", depth + 1), ToPredict());
   };
   EXPECT_THAT(nested(kMaxNesting), EndsWith("a.a#1 ->\n"));
   EXPECT_THAT(nested(kMaxNesting + 1), HasSubstr("objects nest more than"));
