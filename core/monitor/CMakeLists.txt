@@ -1,0 +1,1 @@
+freshet_library(freshet_monitor SOURCES monitor.cc PUBLIC freshet_base)

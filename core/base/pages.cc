@@ -1,0 +1,56 @@
+#include "core/base/pages.h"
+
+#include <sys/mman.h>
+
+#include <cstring>
+#include <new>
+#include <utility>
+
+namespace freshet {
+namespace {
+
+constexpr std::align_val_t kCacheLine{64};
+constexpr size_t kHugePage = 2 << 20;
+
+// Smaller blocks come from the heap: a process may hold only about 65,000 mappings.
+bool IsMapped(size_t bytes) { return bytes >= (1 << 20); }
+
+}  // namespace
+
+Pages::~Pages() {
+  if (IsMapped(bytes_)) {
+    munmap(data_, bytes_);
+  } else {
+    ::operator delete(data_, kCacheLine);
+  }
+}
+
+void Pages::Grow(size_t bytes) {
+  if (bytes <= bytes_) return;
+  if (bytes >= kHugePage) bytes = (bytes + kHugePage - 1) / kHugePage * kHugePage;
+
+  void* data = nullptr;
+  if (IsMapped(bytes_)) {
+    data = mremap(data_, bytes_, bytes, MREMAP_MAYMOVE);
+  } else if (IsMapped(bytes)) {
+    data = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  } else {
+    data = std::memset(::operator new(bytes, kCacheLine), 0, bytes);
+  }
+  if (data == MAP_FAILED) throw std::bad_alloc();
+  if (bytes >= kHugePage) madvise(data, bytes, MADV_HUGEPAGE);
+
+  if (data_ != nullptr && !IsMapped(bytes_)) {
+    std::memcpy(data, data_, bytes_);
+    ::operator delete(data_, kCacheLine);
+  }
+  data_ = data;
+  bytes_ = bytes;
+}
+
+void Pages::Swap(Pages& other) {
+  std::swap(data_, other.data_);
+  std::swap(bytes_, other.bytes_);
+}
+
+}  // namespace freshet

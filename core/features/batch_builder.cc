@@ -1,0 +1,261 @@
+#include "core/features/batch_builder.h"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+#include "core/base/hash.h"
+#include "core/base/status.h"
+#include "core/features/key_sort.h"
+#include "core/features/limits.h"
+
+namespace freshet {
+namespace {
+
+constexpr uint64_t kSparseSeed = 1;
+
+// Sparse values are cut to this size, so that their squares add up within a float.
+constexpr double kLargestSparse = 1e9;
+
+uint64_t IdKey(std::string_view id) { return id.empty() ? 0 : Hash(id) | 1; }
+
+absl::Status TooLong(std::string_view what, std::string_view text, size_t limit) {
+  return InvalidArgument("{} {} has {} bytes and the limit is {}; shorten it", what, Quoted(text),
+                         text.size(), limit);
+}
+
+absl::Status NotFinite(std::string_view name, double value) {
+  return InvalidArgument("feature {} is {}; send a finite number, or leave it out if it is missing",
+                         Quoted(name), value);
+}
+
+// Where `count` more values go, after the `stored` that `values` holds.
+template <typename T>
+T* RoomFor(size_t count, size_t stored, std::vector<T>& values) {
+  if (stored + count > values.size()) values.resize((stored + count) * 3 / 2);
+  return values.data() + stored;
+}
+
+// Sorts tokens and returns how many are left once a set's repeats are dropped and sparse entries
+// of one name are added up.
+size_t SortAndMerge(std::span<const Batch::Token> tokens, Batch::Token* sorted) {
+  if (SortFewByKey(tokens, sorted)) return tokens.size();
+  std::copy(tokens.begin(), tokens.end(), sorted);
+  std::sort(sorted, sorted + tokens.size(), [](const Batch::Token& a, const Batch::Token& b) {
+    return std::tie(a.key, a.x) < std::tie(b.key, b.x);
+  });
+  size_t kept = 1;
+  for (size_t i = 1; i < tokens.size(); ++i) {
+    if (sorted[i].key != sorted[kept - 1].key) {
+      sorted[kept++] = sorted[i];
+    } else if (sorted[i].field == Batch::Token::kSparse) {
+      sorted[kept - 1].x += sorted[i].x;
+    }
+  }
+  return kept;
+}
+
+// Sorts numbers and returns one whose field came twice, if any did.
+const Batch::Number* SortAndFindRepeat(std::span<const Batch::Number> numbers,
+                                       Batch::Number* sorted) {
+  if (SortFewByKey(numbers, sorted)) return nullptr;
+  Batch::Number* end = std::copy(numbers.begin(), numbers.end(), sorted);
+  std::ranges::sort(sorted, end, {}, &Batch::Number::key);
+  const Batch::Number* repeat = std::ranges::adjacent_find(sorted, end, {}, &Batch::Number::key);
+  return repeat == end ? nullptr : repeat;
+}
+
+absl::Status Check(const Outcome& outcome) {
+  if (!outcome.label.has_value()) {
+    return InvalidArgument("the label is missing; set `label` to true or false");
+  }
+  if (!(outcome.weight >= 0 && std::isfinite(outcome.weight))) {
+    return InvalidArgument("the weight is {}; it must be a finite number, zero or more",
+                           outcome.weight);
+  }
+  if (outcome.id.size() > kMaxNameBytes) return TooLong("event id", outcome.id, kMaxNameBytes);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+FeatureSpec::FeatureSpec(const std::vector<std::string>& categorical) {
+  for (const std::string& name : categorical) categorical_.insert(Hash(name));
+}
+
+absl::Status KindChanged(std::string_view name, FieldKind now) {
+  const bool number = now == FieldKind::kNumber;
+  return InvalidArgument(
+      "feature {} is a {} here but was a {} before; send one type, or if it is a code or an id, "
+      "declare it in the model's config.categorical (freshet model update --categorical NAME)",
+      Quoted(name), number ? "number" : "category", number ? "category" : "number");
+}
+
+void BatchBuilder::Start(std::shared_ptr<const FeatureSpec> spec, Purpose purpose, Batch& batch) {
+  spec_ = std::move(spec);
+  purpose_ = purpose;
+  batch_ = &batch;
+  batch.fields.clear();
+  batch.events.clear();
+  batch.id = batch.widest_event = batch.events_with_id = batch.first_index = 0;
+  field_of_key_.clear();
+  numbers_.count = numbers_.shared = numbers_.stored = 0;
+  tokens_.count = tokens_.shared = tokens_.stored = 0;
+  error_ = absl::OkStatus();
+}
+
+void BatchBuilder::Fail(absl::Status error) { error_.Update(std::move(error)); }
+
+BatchBuilder::Field BatchBuilder::Intern(std::string_view name) {
+  const uint64_t key = Hash(name);
+  const auto [entry, added] = field_of_key_.try_emplace(key, batch_->fields.size());
+  if (added) {
+    batch_->fields.push_back({.key = key,
+                              .kind = FieldKind::kUnknown,
+                              .declared = spec_->IsCategorical(key),
+                              .shared = false,
+                              .first_event = 0,
+                              .name = std::string(name.substr(0, kMaxNameBytes + 1))});
+  }
+  return entry->second;
+}
+
+template <typename T>
+[[gnu::always_inline]] inline void BatchBuilder::Push(Pending<T>& pending, const T& value) {
+  if (pending.count == pending.values.size()) [[unlikely]] {
+    if (pending.count > kMaxEventValues) return;  // Store will refuse the event.
+    pending.values.resize(2 * pending.count + 16);
+  }
+  pending.values[pending.count++] = value;
+}
+
+[[gnu::always_inline]] inline bool BatchBuilder::Admit(Field field, FieldKind kind) {
+  const Batch::Field& info = batch_->fields[field];
+  return (info.kind == kind && !info.shared) || AdmitFirst(field, kind);
+}
+
+[[gnu::noinline]] bool BatchBuilder::AdmitFirst(Field field, FieldKind kind) {
+  Batch::Field& info = batch_->fields[field];
+  if (!error_.ok()) return false;
+  if (info.shared) {
+    Fail(InvalidArgument("feature {} is also in the context; send it in one place",
+                         Quoted(info.name)));
+  } else if (info.kind != FieldKind::kUnknown) {
+    Fail(KindChanged(info.name, kind));
+  } else if (info.name.size() > kMaxNameBytes) {
+    Fail(InvalidArgument("feature name {} is over the limit of {} bytes; shorten it",
+                         Quoted(info.name), kMaxNameBytes));
+  } else {
+    info.kind = kind;
+    info.first_event = batch_->size();
+  }
+  return error_.ok();
+}
+
+void BatchBuilder::AddNumber(Field field, double value) {
+  const Batch::Field& info = batch_->fields[field];
+  if (info.declared || !std::isfinite(value)) [[unlikely]] {
+    AddNumberAsCategory(field, value);
+  } else if (Admit(field, FieldKind::kNumber)) {
+    Push(numbers_, {info.key, value});
+  }
+}
+
+[[gnu::noinline]] void BatchBuilder::AddNumberAsCategory(Field field, double value) {
+  if (!std::isfinite(value)) return Fail(NotFinite(batch_->fields[field].name, value));
+  char text[32];
+  AddCategory(field, {text, fmt::format_to(text, "{}", value + 0.0)});  // -0 + 0 is 0.
+}
+
+[[gnu::flatten]] uint64_t BatchBuilder::CategoryKey(Field field, std::string_view value) {
+  const Batch::Field& info = batch_->fields[field];
+  if (value.size() > kMaxCategoryBytes) [[unlikely]] {
+    RefuseLongValue(field, value.size());
+  }
+  return Hash(value, info.key);
+}
+
+[[gnu::noinline]] void BatchBuilder::RefuseLongValue(Field field, size_t bytes) {
+  Fail(InvalidArgument("feature {} has a value of {} bytes and the limit is {}; shorten it",
+                       Quoted(batch_->fields[field].name), bytes, kMaxCategoryBytes));
+}
+
+void BatchBuilder::AddCategoryKey(Field field, uint64_t key) {
+  if (Admit(field, FieldKind::kCategory)) Push(tokens_, {key, 1, field});
+}
+
+[[gnu::flatten]] void BatchBuilder::AddCategory(Field field, std::string_view value) {
+  AddCategoryKey(field, CategoryKey(field, value));
+}
+
+[[gnu::flatten]] void BatchBuilder::AddSparse(std::string_view name, double value) {
+  if (!std::isfinite(value) || name.size() > kMaxNameBytes) [[unlikely]] {
+    return RefuseSparse(name, value);
+  }
+  const auto x = static_cast<float>(std::clamp(value, -kLargestSparse, kLargestSparse));
+  if (x != 0) Push(tokens_, {Hash(name, kSparseSeed), x, Batch::Token::kSparse});
+}
+
+[[gnu::noinline]] void BatchBuilder::RefuseSparse(std::string_view name, double value) {
+  Fail(std::isfinite(value) ? TooLong("sparse name", name, kMaxNameBytes) : NotFinite(name, value));
+}
+
+absl::Status BatchBuilder::EndContext() {
+  for (Batch::Field& field : batch_->fields) field.shared = field.kind != FieldKind::kUnknown;
+  numbers_.shared = numbers_.count;
+  tokens_.shared = tokens_.count;
+  return error_;
+}
+
+absl::Status BatchBuilder::SetBatchId(std::string_view id) {
+  if (id.size() > kMaxNameBytes) return TooLong("batch id", id, kMaxNameBytes);
+  batch_->id = IdKey(id);
+  return absl::OkStatus();
+}
+
+absl::Status BatchBuilder::EndEvent(const Outcome& outcome) {
+  absl::Status status = error_.ok() ? Store(outcome) : std::exchange(error_, absl::OkStatus());
+  numbers_.count = numbers_.shared;
+  tokens_.count = tokens_.shared;
+  return status;
+}
+
+absl::Status BatchBuilder::Store(const Outcome& outcome) {
+  const bool learning = purpose_ == Purpose::kLearn;
+  if (learning) RETURN_IF_ERROR(Check(outcome));
+  const size_t values = numbers_.count + tokens_.count;
+  if (values > kMaxEventValues) {
+    return InvalidArgument("it has more than the limit of {} features; send fewer",
+                           kMaxEventValues);
+  }
+  if (batch_->size() == kMaxBatchEvents ||
+      numbers_.stored + tokens_.stored + values > kMaxBatchValues) {
+    return InvalidArgument("the batch is past the limit of {} events or {} values; split it",
+                           kMaxBatchEvents, kMaxBatchValues);
+  }
+
+  if (const Batch::Number* repeat =
+          SortAndFindRepeat({numbers_.values.data(), numbers_.count},
+                            RoomFor(numbers_.count, numbers_.stored, batch_->numbers))) {
+    return InvalidArgument("feature {} has two numbers; give each its own name",
+                           Quoted(batch_->fields[field_of_key_[repeat->key]].name));
+  }
+  const size_t token_count = SortAndMerge({tokens_.values.data(), tokens_.count},
+                                          RoomFor(tokens_.count, tokens_.stored, batch_->tokens));
+
+  const uint64_t id = learning ? IdKey(outcome.id) : 0;
+  batch_->events.push_back({.first_number = static_cast<uint32_t>(numbers_.stored),
+                            .number_count = static_cast<uint32_t>(numbers_.count),
+                            .first_token = static_cast<uint32_t>(tokens_.stored),
+                            .token_count = static_cast<uint32_t>(token_count),
+                            .id = id,
+                            .weight = learning ? outcome.weight : 0,
+                            .label = outcome.label.value_or(false)});
+  numbers_.stored += numbers_.count;
+  tokens_.stored += token_count;
+  batch_->widest_event = std::max(batch_->widest_event, values);
+  batch_->events_with_id += id != 0 ? 1 : 0;
+  return absl::OkStatus();
+}
+
+}  // namespace freshet

@@ -1,0 +1,220 @@
+// SGD that needs no learning rate. Each weight has a mean m and a variance v, which is its own
+// step size. For an event with label y and importance w:
+//
+//   a = Σ m·x    s = Σ v·x²    z = a / sqrt(1 + 0.2·s)    p = σ(z)    h = w·p·(1 - p)
+//   m += v·x·w·(y - p) / (1 + h·s)
+//   v -= (v·x)²·h / (1 + h·s)
+//   v += q·v0·x², up to 10·v0          so that it goes on learning under drift
+//
+// Eight settings of (v0, q) run side by side in vector lanes. The answer is σ(Σ c·z) over the
+// lanes, where the eight c are learned by the same step with a full covariance.
+//
+// Highway compiles the steps once per instruction set and picks one at run time.
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/learn/adaptive_state.h"
+#include "core/learn/loss.h"
+#include "core/learn/rule.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/learn/adaptive_rule.cc"
+// clang-format off
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+#include <hwy/contrib/math/math-inl.h>
+// clang-format on
+
+HWY_BEFORE_NAMESPACE();
+namespace freshet::adaptive::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+// The lanes are processed in as many groups as the machine's vectors require.
+constexpr hn::CappedTag<float, kLanes> kFloats;
+constexpr hn::CappedTag<double, kLanes> kDoubles;
+
+// What the lanes make of one event.
+struct Forecast {
+  alignas(64) double inputs[kLanes];  // z, for the mixer.
+  alignas(32) float z[kLanes];
+  alignas(32) float s[kLanes];
+  alignas(32) float root[kLanes];  // sqrt(1 + 0.2·s)
+  double margin;
+};
+
+HWY_INLINE Weight& WeightOf(const Term& term) { return *reinterpret_cast<Weight*>(term.state); }
+
+HWY_INLINE double Dot(const double* a, const double* b) {
+  auto sum = hn::Zero(kDoubles);
+  for (size_t i = 0; i < kLanes; i += hn::Lanes(kDoubles)) {
+    sum = hn::MulAdd(hn::Load(kDoubles, a + i), hn::Load(kDoubles, b + i), sum);
+  }
+  return hn::GetLane(hn::SumOfLanes(kDoubles, sum));
+}
+
+template <typename V>
+HWY_INLINE V Within(V value, V bound) {
+  return hn::Min(hn::Max(value, hn::Neg(bound)), bound);
+}
+
+HWY_INLINE Forecast MakeForecast(const Shared& shared, std::span<const Term> terms) {
+  Forecast forecast;
+  for (size_t i = 0; i < kLanes; i += hn::Lanes(kFloats)) {
+    const auto add = [i](const Term& term, auto& a, auto& s) HWY_ATTR {
+      const auto x = hn::Set(kFloats, term.x);
+      a = hn::MulAdd(hn::Load(kFloats, WeightOf(term).mean + i), x, a);
+      s = hn::MulAdd(hn::Mul(hn::Load(kFloats, WeightOf(term).variance + i), x), x, s);
+    };
+    // Two sets of sums, so that each addition need not wait for the one before.
+    auto a = hn::Load(kFloats, shared.intercept.mean + i);
+    auto s = hn::Load(kFloats, shared.intercept.variance + i);
+    auto odd_a = hn::Zero(kFloats);
+    auto odd_s = hn::Zero(kFloats);
+    for (size_t t = 1; t < terms.size(); t += 2) {
+      add(terms[t - 1], a, s);
+      add(terms[t], odd_a, odd_s);
+    }
+    if (terms.size() % 2 == 1) add(terms.back(), a, s);
+    a = hn::Add(a, odd_a);
+    s = hn::Add(s, odd_s);
+
+    const auto root = hn::Sqrt(hn::MulAdd(s, hn::Set(kFloats, kCaution), hn::Set(kFloats, 1)));
+    hn::Store(Within(hn::Div(a, root), hn::Set(kFloats, kSurestMargin)), kFloats, forecast.z + i);
+    hn::Store(s, kFloats, forecast.s + i);
+    hn::Store(root, kFloats, forecast.root + i);
+  }
+  std::copy_n(forecast.z, kLanes, forecast.inputs);
+  forecast.margin = Dot(shared.mix, forecast.inputs);
+  return forecast;
+}
+
+HWY_INLINE void StepLanes(Shared& shared, std::span<const Term> terms, const Forecast& forecast,
+                          const Example& example) {
+  const auto one = hn::Set(kFloats, 1);
+  const auto weight = hn::Set(kFloats, static_cast<float>(example.weight));
+  for (size_t i = 0; i < kLanes; i += hn::Lanes(kFloats)) {
+    const auto s = hn::Load(kFloats, forecast.s + i);
+    const auto z = hn::Add(hn::Load(kFloats, forecast.z + i),
+                           hn::Set(kFloats, static_cast<float>(example.offset)));
+    const auto p = hn::Div(one, hn::Add(one, hn::Exp(kFloats, hn::Neg(z))));
+    const auto h = hn::Mul(weight, hn::Mul(p, hn::Sub(one, p)));
+    const auto damping = hn::Div(one, hn::MulAdd(h, s, one));
+    const auto error = hn::Mul(weight, hn::Sub(hn::Set(kFloats, example.label ? 1 : 0), p));
+    const auto longest =
+        hn::Div(hn::Mul(hn::Set(kFloats, kLongestMove), hn::Load(kFloats, forecast.root + i)), s);
+    const auto gain = Within(hn::Mul(error, damping), longest);
+    const auto shrink = hn::Min(hn::Mul(h, damping), hn::Div(hn::Set(kFloats, kMostShrink), s));
+
+    const auto step = [&](Weight& target, auto x, auto drift, auto ceiling) HWY_ATTR {
+      const auto v = hn::Load(kFloats, target.variance + i);
+      const auto vx = hn::Mul(v, x);
+      hn::Store(hn::MulAdd(vx, gain, hn::Load(kFloats, target.mean + i)), kFloats, target.mean + i);
+      const auto grown = hn::MulAdd(hn::Mul(x, x), drift, v);
+      hn::Store(hn::Min(hn::NegMulAdd(hn::Mul(vx, shrink), vx, grown), ceiling), kFloats,
+                target.variance + i);
+    };
+    const auto prior = hn::Load(kFloats, kPrior + i);
+    const auto drift = hn::Mul(prior, hn::Load(kFloats, kDrift + i));
+    const auto ceiling = hn::Mul(prior, hn::Set(kFloats, kMostGrowth));
+    for (const Term& term : terms) step(WeightOf(term), hn::Set(kFloats, term.x), drift, ceiling);
+    step(shared.intercept, one, hn::Load(kFloats, kInterceptDrift + i),
+         hn::Set(kFloats, kInterceptPrior));
+  }
+}
+
+HWY_INLINE void StepMixer(Shared& shared, const Forecast& forecast, const Example& example) {
+  alignas(64) double direction[kLanes];  // The covariance times the inputs.
+  for (size_t i = 0; i < kLanes; i += hn::Lanes(kDoubles)) {
+    auto sum = hn::Zero(kDoubles);
+    for (size_t row = 0; row < kLanes; ++row) {
+      sum = hn::MulAdd(hn::Load(kDoubles, shared.covariance[row] + i),
+                       hn::Set(kDoubles, forecast.inputs[row]), sum);
+    }
+    hn::Store(sum, kDoubles, direction + i);
+  }
+  const double s = Dot(direction, forecast.inputs);
+  if (!(s > 1e-30)) return;
+
+  const double p = Sigmoid(forecast.margin + example.offset);
+  const double h = example.weight * std::max(p * (1 - p), kLeastMixerCurvature);
+  const double damping = 1 / (1 + h * s);
+  const double gain = std::clamp(example.weight * ((example.label ? 1 : 0) - p) * damping,
+                                 -kLongestMove / s, kLongestMove / s);
+  const auto shrink = hn::Set(kDoubles, std::min(h * damping, kMostShrink / s));
+  for (size_t i = 0; i < kLanes; i += hn::Lanes(kDoubles)) {
+    const auto along = hn::Load(kDoubles, direction + i);
+    hn::Store(hn::MulAdd(along, hn::Set(kDoubles, gain), hn::Load(kDoubles, shared.mix + i)),
+              kDoubles, shared.mix + i);
+    for (size_t row = 0; row < kLanes; ++row) {
+      // The product of the two directions comes first, which keeps the matrix exactly symmetric.
+      double* cells = shared.covariance[row] + i;
+      const auto outer = hn::Mul(along, hn::Set(kDoubles, direction[row]));
+      hn::Store(hn::NegMulAdd(outer, shrink, hn::Load(kDoubles, cells)), kDoubles, cells);
+    }
+  }
+  for (size_t i = 0; i < kLanes; ++i) {
+    double& variance = shared.covariance[i][i];
+    variance += variance < kMixerPrior ? kMixerDrift : 0;
+  }
+}
+
+double Margin(const Shared& shared, std::span<const Term> terms) {
+  return MakeForecast(shared, terms).margin;
+}
+
+double Step(Shared& shared, std::span<const Term> terms, const Example& example) {
+  const Forecast forecast = MakeForecast(shared, terms);
+  StepLanes(shared, terms, forecast, example);
+  StepMixer(shared, forecast, example);
+  return forecast.margin;
+}
+
+}  // namespace freshet::adaptive::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace freshet {
+namespace adaptive {
+namespace {
+
+HWY_EXPORT(Margin);
+HWY_EXPORT(Step);
+
+class AdaptiveRule final : public Rule {
+ public:
+  AdaptiveRule() {
+    for (size_t i = 0; i < kLanes; ++i) {
+      fresh_.variance[i] = kPrior[i];
+      shared_.intercept.variance[i] = kInterceptPrior;
+      shared_.mix[i] = 1.0 / kLanes;
+      shared_.covariance[i][i] = kMixerPrior;
+    }
+  }
+
+  std::span<const std::byte> fresh_state() const override {
+    return std::as_bytes(std::span(&fresh_, 1));
+  }
+  std::span<std::byte> shared_state() override {
+    return std::as_writable_bytes(std::span(&shared_, 1));
+  }
+  double Margin(std::span<const Term> terms) const override {
+    return HWY_DYNAMIC_DISPATCH(Margin)(shared_, terms);
+  }
+  double Step(std::span<const Term> terms, const Example& example) override {
+    return HWY_DYNAMIC_DISPATCH(Step)(shared_, terms, example);
+  }
+
+ private:
+  Weight fresh_{};
+  Shared shared_{};
+};
+
+}  // namespace
+}  // namespace adaptive
+
+std::unique_ptr<Rule> MakeAdaptiveRule() { return std::make_unique<adaptive::AdaptiveRule>(); }
+
+}  // namespace freshet
+#endif  // HWY_ONCE

@@ -1,0 +1,41 @@
+// The constants and the state of the adaptive rule. adaptive_rule.cc gives the formulas.
+#pragma once
+
+#include <cstddef>
+
+namespace freshet::adaptive {
+
+inline constexpr size_t kLanes = 8;
+
+// Four lanes assume a steady world, with weights of very different sizes; four assume drift.
+alignas(32) inline constexpr float kPrior[kLanes] = {.005, .05, .5, 5, .05, .05, .5, 1};   // v0
+alignas(32) inline constexpr float kDrift[kLanes] = {0, 0, 0, 0, 1e-4, 1e-2, 1e-3, 3e-2};  // q
+alignas(32) inline constexpr float kInterceptDrift[kLanes] = {0, 0, 0, 0, 1e-5, 1e-2, 1e-3, .3};
+inline constexpr float kInterceptPrior = 16;
+inline constexpr float kMostGrowth = 10;
+
+// How far uncertainty pulls a lane's answer towards one half.
+inline constexpr float kCaution = 0.2;
+
+// However wild an event is, it moves its own margin at most this far, and takes away at most this
+// share of that margin's variance.
+inline constexpr float kLongestMove = 4;
+inline constexpr float kMostShrink = 0.75;
+
+inline constexpr double kMixerPrior = 0.2;
+inline constexpr double kMixerDrift = 1e-6;
+inline constexpr double kLeastMixerCurvature = 1e-3;
+
+// One cache line.
+struct alignas(64) Weight {
+  float mean[kLanes];
+  float variance[kLanes];
+};
+
+struct Shared {
+  Weight intercept;
+  double mix[kLanes];  // c
+  double covariance[kLanes][kLanes];
+};
+
+}  // namespace freshet::adaptive

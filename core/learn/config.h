@@ -1,0 +1,31 @@
+// Checks a ModelConfig and works out what follows from it.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/learn/rule.h"
+#include "freshet/v1/config.pb.h"
+
+namespace freshet {
+
+// `config` with every default filled in, or INVALID_ARGUMENT naming the setting, its value and
+// what is allowed.
+absl::StatusOr<v1::ModelConfig> ResolveConfig(const v1::ModelConfig& config);
+
+// `current` with the fields in `paths` replaced by those of `changes`, or with no paths, the fields
+// that `changes` sets. Settings that a change supersedes (a rate, by a schedule) are dropped.
+absl::StatusOr<v1::ModelConfig> MergeConfig(const v1::ModelConfig& current,
+                                            const v1::ModelConfig& changes,
+                                            const std::vector<std::string>& paths);
+
+// These take a resolved config.
+std::unique_ptr<Rule> MakeRule(const v1::ModelConfig& config);
+
+// What the memory cap leaves for features, once the metrics and the ids have their room.
+size_t BytesForFeatures(const v1::ModelConfig& config);
+
+}  // namespace freshet

@@ -1,0 +1,135 @@
+// How a Model is saved and restored: a series of sections, each holding the present value of some
+// of its state, so that reading one twice does no harm.
+
+#include <shared_mutex>
+
+#include "core/learn/model.h"
+
+namespace freshet {
+namespace {
+
+enum class Section : uint32_t {
+  kSettings = 1,
+  kWeights = 2,
+  kFields = 3,
+  kProgress = 4,  // Always the last.
+};
+
+constexpr Section kTables[] = {Section::kWeights, Section::kFields};
+constexpr int kTableCount = std::size(kTables);
+
+}  // namespace
+
+SlotTable& Model::table(int number) const {
+  return number == 0 ? encoder_->weights() : encoder_->fields();
+}
+
+Model::Marks Model::CurrentMarks() const {
+  return {monitor_.events(), event_ids_.total(), batch_ids_.total()};
+}
+
+void Model::WriteSettings(StateWriter& out) const {
+  const auto size = static_cast<uint32_t>(given_config_.ByteSizeLong());
+  out.Put(Section::kSettings);
+  out.Put(size);
+  given_config_.SerializeToArray(out.Extend(size), static_cast<int>(size));
+}
+
+absl::Status Model::ReadSettings(StateReader& in) {
+  const auto size = in.Get<uint32_t>();
+  const char* bytes = in.Take(size);
+  v1::ModelConfig config;
+  in.Expect(bytes != nullptr && config.ParseFromArray(bytes, static_cast<int>(size)), "the config");
+  RETURN_IF_ERROR(in.status());
+  if (const absl::Status status = Configure(config); !status.ok()) {
+    return Error(absl::StatusCode::kDataLoss, "its config is not valid: {}", Message(status));
+  }
+  return absl::OkStatus();
+}
+
+void Model::WriteProgress(const Marks& since, StateWriter& out) const {
+  out.Put(Section::kProgress);
+  const std::span<const std::byte> shared = rule_->shared_state();
+  std::memcpy(out.Extend(shared.size()), shared.data(), shared.size());
+  out.Put(usual_weight_);
+  monitor_.Write(since.events, out);
+  event_ids_.Write(since.event_ids, out);
+  batch_ids_.Write(since.batch_ids, out);
+}
+
+void Model::ReadProgress(StateReader& in) {
+  const std::span<std::byte> shared = rule_->shared_state();
+  if (const char* bytes = in.Take(shared.size())) std::memcpy(shared.data(), bytes, shared.size());
+  usual_weight_ = in.Get<double>();
+  monitor_.Read(in);
+  event_ids_.Read(in);
+  batch_ids_.Read(in);
+}
+
+void Model::WriteChanges(StateWriter& out) {
+  if (!std::exchange(settings_written_, true)) WriteSettings(out);
+  for (int i = 0; i < kTableCount; ++i) {
+    out.Put(kTables[i]);
+    table(i).WriteChanges(out);
+  }
+  WriteProgress(std::exchange(written_, CurrentMarks()), out);
+}
+
+Model::Copy Model::BeginCopy(StateWriter& out) const {
+  WriteSettings(out);
+  return {{table(0).BeginCopy(), table(1).BeginCopy()}, 0, 0};
+}
+
+bool Model::ContinueCopy(Copy& copy, StateWriter& out) const {
+  out.Reserve(sizeof(Section) + SlotTable::kPieceBytes);
+  const std::shared_lock lock(lock_);
+  out.Put(kTables[copy.table]);
+  copy.next = table(copy.table).WritePiece(copy.next, out);
+  if (copy.next == kNoSlot) {
+    copy.next = 0;
+    ++copy.table;
+  }
+  return copy.table < kTableCount;
+}
+
+void Model::FinishCopy(const Copy& copy, StateWriter& out) const {
+  for (int i = 0; i < kTableCount; ++i) {
+    out.Put(kTables[i]);
+    table(i).WriteChangedSince(copy.begun[i], out);
+  }
+  WriteProgress({}, out);
+}
+
+absl::StatusOr<std::unique_ptr<Model>> Model::Read(StateReader& in, MemoryBudget* budget) {
+  std::unique_ptr<Model> model(new Model(budget));
+  in.Expect(in.Get<Section>() == Section::kSettings, "the first section");
+  RETURN_IF_ERROR(model->ReadSettings(in));
+  RETURN_IF_ERROR(model->ReadChanges(in));
+  return model;
+}
+
+absl::Status Model::ReadChanges(StateReader& in) {
+  while (in.status().ok()) {
+    const auto section = in.Get<Section>();
+    if (section == Section::kSettings) {
+      RETURN_IF_ERROR(ReadSettings(in));
+    } else if (section == Section::kWeights || section == Section::kFields) {
+      table(section == Section::kWeights ? 0 : 1).Read(in);
+    } else if (in.Expect(section == Section::kProgress, "a section's kind")) {
+      ReadProgress(in);
+      break;
+    }
+  }
+  return in.status();
+}
+
+void Model::FinishReading() {
+  for (int i = 0; i < kTableCount; ++i) table(i).FinishReading();
+  event_ids_.FinishReading();
+  batch_ids_.FinishReading();
+  charge_.Force(BytesBesideFeatures(0, 0, 0));
+  written_ = CurrentMarks();
+  version_ = monitor_.events();
+}
+
+}  // namespace freshet

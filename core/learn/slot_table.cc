@@ -1,0 +1,182 @@
+#include "core/learn/slot_table.h"
+
+#include <mutex>
+
+namespace freshet {
+namespace {
+
+constexpr size_t kMostSlots = size_t{1} << 30;
+
+// How far the hand moves for one new key before giving up.
+constexpr int kLongestSweep = 64;
+
+// Large tables leave the last of a shared budget to small ones, so a new model can always start.
+constexpr size_t kSmallTableBytes = 1 << 20;
+constexpr double kShareOfLargeTables = 0.875;
+
+// What precedes a slot's state when it is saved.
+struct SavedSlot {
+  Slot slot;
+  uint32_t expiry;
+  uint64_t key;
+};
+
+// How many slots ahead to prefetch when visiting them out of order.
+constexpr size_t kAhead = 16;
+
+}  // namespace
+
+SlotTable::SlotTable(size_t state_bytes, MemoryBudget* budget)
+    : state_bytes_(state_bytes), charge_(budget) {}
+
+double SlotTable::BytesPerSlot(size_t state_bytes) {
+  return static_cast<double>(state_bytes + sizeof(Header) + sizeof(Slot)) +
+         8 * SlotIndex::kEntriesPerSlot;
+}
+
+size_t SlotTable::BytesFor(size_t slots) const {
+  return static_cast<size_t>(static_cast<double>(slots) * BytesPerSlot(state_bytes_));
+}
+
+size_t SlotTable::memory_bytes() const {
+  return size_ * (state_bytes_ + sizeof(Header) + sizeof(Slot)) + index_.bytes();
+}
+
+void SlotTable::SetCapacity(size_t slots) {
+  capacity_ = std::clamp(slots, size_, kMostSlots);
+  allocated_ = std::min(allocated_, capacity_);
+  charge_.Force(BytesFor(allocated_));
+}
+
+void SlotTable::GrowArrays(size_t slots) {
+  headers_.Grow(slots * sizeof(Header));
+  states_.Grow(slots * state_bytes_);
+  changed_.Grow((slots + 1) * sizeof(Slot));  // Use writes one past the end.
+  allocated_ = slots;
+}
+
+bool SlotTable::Grow(size_t keys, FairLock& readers) {
+  if (!NeedsRoom(keys)) return true;
+  size_t slots = std::min(std::max({size_ + keys, allocated_ * 3 / 2, size_t{16}}), capacity_);
+  while (!charge_.Try(BytesFor(slots),
+                      BytesFor(slots) <= kSmallTableBytes ? 1 : kShareOfLargeTables)) {
+    slots = (allocated_ + slots) / 2;
+    if (slots <= allocated_ + allocated_ / 32) return false;
+  }
+  SlotIndex index(slots, index_);
+  const std::lock_guard lock(readers);
+  index_.Swap(index);
+  GrowArrays(slots);
+  return true;
+}
+
+Slot SlotTable::FindVictim() {
+  for (int step = 0; step < kLongestSweep && size_ > 0; ++step) {
+    const auto slot = static_cast<Slot>(clock_.hand);
+    if (++clock_.hand == size_) {
+      clock_.hand = 0;
+      clock_.lap_ended = 1;
+    }
+    if (header(slot).expiry <= clock_.lap) {
+      if (slot + kAhead < size_) index_.Prefetch(header(slot + kAhead).key);
+      return slot;
+    }
+  }
+  return kNoSlot;
+}
+
+Slot SlotTable::Admit(uint64_t key) {
+  Slot slot = size_;
+  if (size_ < allocated_) {
+    if (++size_ == capacity_) clock_.lap_ended = 1;
+  } else {
+    ++clock_.evictions;
+    slot = FindVictim();
+    if (slot == kNoSlot) return kNoSlot;
+    index_.Erase(header(slot).key, slot);
+  }
+  header(slot).key = key;
+  header(slot).expiry = 0;
+  index_.Insert(key, slot);
+  Use(slot);
+  return slot;
+}
+
+void SlotTable::WriteStart(size_t slots, StateWriter& out) const {
+  out.Put(clock_);
+  out.Put(static_cast<uint32_t>(slots));
+}
+
+void SlotTable::WriteSlot(Slot slot, StateWriter& out) const {
+  const SavedSlot saved{slot, header(slot).expiry, header(slot).key};
+  char* item = out.Extend(sizeof saved + state_bytes_);
+  std::memcpy(item, &saved, sizeof saved);
+  std::memcpy(item + sizeof saved, state(slot), state_bytes_);
+}
+
+void SlotTable::WriteChanges(StateWriter& out) {
+  const Slot* changed = changed_.as<Slot>();
+  WriteStart(changed_count_, out);
+  for (size_t i = 0; i < changed_count_; ++i) {
+    if (i + kAhead < changed_count_) {
+      __builtin_prefetch(&header(changed[i + kAhead]));
+      __builtin_prefetch(state(changed[i + kAhead]));
+    }
+    WriteSlot(changed[i], out);
+  }
+  changed_count_ = 0;
+  if (++stamp_ == 0) {  // Readers never look at stamps.
+    for (Slot slot = 0; slot < size_; ++slot) header(slot).stamp = 0;
+    stamp_ = 1;
+  }
+}
+
+Slot SlotTable::WritePiece(Slot first, StateWriter& out) const {
+  const size_t most = kPieceBytes / (sizeof(SavedSlot) + state_bytes_) - 2;
+  const Slot end = std::max<size_t>(first, std::min(size_, first + most));
+  WriteStart(end - first, out);
+  for (Slot slot = first; slot < end; ++slot) WriteSlot(slot, out);
+  return end >= size_ ? kNoSlot : end;
+}
+
+void SlotTable::WriteChangedSince(uint32_t begun, StateWriter& out) const {
+  if (begun > stamp_) begun = 0;  // The stamps wrapped, so any slot may have changed.
+  size_t count = 0;
+  for (Slot slot = 0; slot < size_; ++slot) count += header(slot).stamp >= begun ? 1 : 0;
+  WriteStart(count, out);
+  for (Slot slot = 0; count > 0; ++slot) {
+    if (header(slot).stamp < begun) continue;
+    WriteSlot(slot, out);
+    --count;
+  }
+}
+
+void SlotTable::Read(StateReader& in) {
+  clock_ = in.Get<Clock>();
+  for (auto left = in.Get<uint32_t>(); left > 0; --left) {
+    const char* item = in.Take(sizeof(SavedSlot) + state_bytes_);
+    if (item == nullptr) return;
+    SavedSlot saved;
+    std::memcpy(&saved, item, sizeof saved);
+    // New slots always come in order, so memory grows only with the bytes read.
+    if (!in.Expect(saved.slot <= size_ && saved.slot < capacity_, "a slot's number")) return;
+    if (saved.slot == allocated_) GrowArrays(std::min(2 * allocated_ + 16, capacity_));
+    size_ += saved.slot == size_ ? 1 : 0;
+    header(saved.slot) = {saved.key, saved.expiry, 0};
+    std::memcpy(state(saved.slot), item + sizeof saved, state_bytes_);
+  }
+}
+
+void SlotTable::FinishReading() {
+  if (clock_.hand >= size_) clock_.hand = 0;
+  allocated_ = std::min(allocated_, size_ + size_ / 8 + 16);
+  charge_.Force(BytesFor(allocated_));
+  SlotIndex index(allocated_);
+  for (Slot slot = 0; slot < size_; ++slot) {
+    if (slot + 2 * kAhead < size_) index.Prefetch(header(slot + 2 * kAhead).key);
+    index.Insert(header(slot).key, slot);
+  }
+  index_.Swap(index);
+}
+
+}  // namespace freshet

@@ -1,0 +1,134 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include "core/base/fair_lock.h"
+#include "core/base/memory_budget.h"
+#include "core/base/state_stream.h"
+#include "core/learn/slot_index.h"
+
+namespace freshet {
+
+// Gives each 64-bit key a slot of its own, holding a fixed number of bytes of state, and tracks
+// which slots have changed.
+//
+// When the table is full, a hand goes round looking for a slot to evict. Each use buys a slot one
+// more lap of the hand, so a key seen once lasts a lap, and one seen more than once a lap stays.
+// If the hand finds nothing nearby, the new key is not admitted. All of this depends only on the
+// order of calls, so it repeats exactly after a restart.
+//
+// Const methods may run together. The others are for one thread, the learner, which must keep
+// readers out unless a comment says otherwise.
+class SlotTable {
+ public:
+  SlotTable(size_t state_bytes, MemoryBudget* budget);
+
+  static double BytesPerSlot(size_t state_bytes);
+
+  size_t size() const { return size_; }
+  uint64_t evictions() const { return clock_.evictions; }
+  size_t memory_bytes() const;
+
+  // At least size().
+  void SetCapacity(size_t slots);
+
+  std::byte* state(Slot slot) const { return states_.as<std::byte>() + slot * state_bytes_; }
+
+  Slot Find(uint64_t key) const {
+    return index_.Find(key, [&](Slot slot) { return header(slot).key == key; });
+  }
+
+  // Find in three stages, to overlap the cache misses of many keys. A hint may go stale.
+  void Prefetch(uint64_t key) const { index_.Prefetch(key); }
+  Slot Hint(uint64_t key) const {
+    return index_.Find(key, [&](Slot slot) {
+      __builtin_prefetch(&header(slot));
+      __builtin_prefetch(state(slot));
+      return true;
+    });
+  }
+  Slot Find(uint64_t key, Slot hint) const {
+    return hint != kNoSlot && header(hint).key == key ? hint : Find(key);
+  }
+
+  // Whether to call Grow before an event that may add this many keys.
+  bool NeedsRoom(size_t keys) const { return size_ + keys > allocated_ && allocated_ < capacity_; }
+
+  // Makes room for `keys` more as far as the capacity allows; false if the budget refused.
+  // Call it without `readers` held: it takes the lock only to switch to the new memory.
+  bool Grow(size_t keys, FairLock& readers);
+
+  // Slots used or admitted after this call are not evicted until the next one.
+  void StartEvent() {
+    clock_.lap += clock_.lap_ended;
+    clock_.lap_ended = 0;
+  }
+
+  // Counts a use of the slot, and notes that its state is about to change.
+  void Use(Slot slot) {
+    Header& used = header(slot);
+    used.expiry = std::min(std::max(used.expiry, clock_.lap) + 1, clock_.lap + kMostCredit);
+    changed_.as<Slot>()[changed_count_] = slot;
+    changed_count_ += used.stamp != stamp_ ? 1 : 0;
+    used.stamp = stamp_;
+  }
+
+  // Gives an absent key a slot, used once, whose state the caller must set; or returns kNoSlot.
+  Slot Admit(uint64_t key);
+
+  // Saving. Each Write call makes one section, for one call of Read. None needs readers kept out.
+
+  // The slots changed since the last call.
+  void WriteChanges(StateWriter& out);
+
+  // A snapshot is: BeginCopy by the learner; WritePiece by any reader, from slot 0 until it returns
+  // kNoSlot, while learning goes on; then WriteChangedSince by the learner.
+  uint32_t BeginCopy() const { return stamp_; }
+  Slot WritePiece(Slot first, StateWriter& out) const;
+  void WriteChangedSince(uint32_t begun, StateWriter& out) const;
+
+  // WritePiece writes at most this many bytes.
+  static constexpr size_t kPieceBytes = 64 << 10;
+
+  // Takes sections, after which FinishReading makes the table usable.
+  void Read(StateReader& in);
+  void FinishReading();
+
+ private:
+  static constexpr uint32_t kMostCredit = 1024;
+
+  struct Header {
+    uint64_t key;
+    uint32_t expiry;  // The lap from which the slot may be evicted.
+    uint32_t stamp;   // The table's stamp_ when it last changed.
+  };
+
+  struct Clock {
+    uint64_t evictions;
+    uint32_t lap;
+    uint32_t lap_ended;  // 1 if the next event starts a new lap.
+    uint64_t hand;
+  };
+
+  Header& header(Slot slot) const { return headers_.as<Header>()[slot]; }
+  size_t BytesFor(size_t slots) const;
+  void GrowArrays(size_t slots);
+  Slot FindVictim();
+  void WriteStart(size_t slots, StateWriter& out) const;
+  void WriteSlot(Slot slot, StateWriter& out) const;
+
+  const size_t state_bytes_;
+  size_t size_ = 0, allocated_ = 0, capacity_ = 0;
+  Charge charge_;
+  SlotIndex index_;
+  Pages headers_, states_;
+  Clock clock_{};
+
+  Pages changed_;  // Slots whose stamp is stamp_, in order of first change.
+  size_t changed_count_ = 0;
+  uint32_t stamp_ = 1;
+};
+
+}  // namespace freshet
