@@ -149,49 +149,55 @@ std::map<std::string, std::string> AddConfigFlags(CLI::App& command, v1::ModelCo
   return fields;
 }
 
-// Makes the model's name, which --model can also give, an optional first argument.
-void AddName(CLI::App& command, ModelFlags& flags) {
-  command.add_option("NAME", flags.server.options.model, "The model; the same as --model")
-      ->type_name("")
-      ->check(NotEmpty())
-      ->excludes("--model");
+CLI::Option* AddArgument(CLI::App& command, const std::string& name, const std::string& help) {
+  return command.add_option(name, CLI::callback_t(), help)->check(NotEmpty());
 }
 
-// For a command that should not fall back on the default model.
-void RequireName(CLI::App& command, ModelFlags& flags) {
-  AddName(command, flags);
-  command.get_option("--model")->default_str("");
-  command.parse_complete_callback([&command] {
-    if (command.count("NAME") + command.count("--model") + command.count("--help") == 0) {
+CLI::Option* AddNameArgument(CLI::App& command) {
+  return AddArgument(command, "NAME", "The model; the same as --model");
+}
+
+void TakeName(const CLI::App& command, ModelFlags& flags) {
+  if (command.count("NAME") == 0) return;
+  if (command.count("--model") > 0) throw CLI::ExcludesError("NAME", "--model");
+  flags.server.options.model = command["NAME"]->results().front();
+}
+
+// Adds the argument "[NAME]". A `required` one does not fall back on the default model.
+void AddName(CLI::App& command, ModelFlags& flags, bool required) {
+  AddNameArgument(command);
+  if (required) command.get_option("--model")->default_str("");
+  command.parse_complete_callback([&command, &flags, required] {
+    if (required && command.count("NAME") + command.count("--model") == 0) {
       throw CLI::RequiredError("The model's NAME");
     }
+    TakeName(command, flags);
   });
 }
 
-// Adds the arguments "[NAME] VALUE". A lone one is the value, if `take_value` accepts it.
-void AddNameAndValue(CLI::App& command, ModelFlags& flags, const std::string& value,
-                     const std::string& help,
-                     const std::function<bool(const std::string&)>& take_value) {
-  const auto store = [&command, &flags, value, take_value](const std::vector<std::string>& words) {
-    const bool taken = take_value(words.back());
-    if (taken && words.size() == 1) return;
-    if (!taken && words.size() == 2) throw CLI::ConversionError(words.back(), value);
-    if (command.count("--model") > 0) throw CLI::ExcludesError("NAME", "--model");
-    flags.server.options.model = words.front();
-  };
-  command.add_option_function<std::vector<std::string>>(value, store, help)
-      ->type_name("")
-      ->check(NotEmpty())
-      ->expected(1, 2);
+// Adds the arguments "[NAME] [FILE]". A lone one is the file.
+void AddNameAndFile(CLI::App& command, ModelFlags& flags) {
+  const CLI::Option* name = AddNameArgument(command);
+  const CLI::Option* file = AddArgument(command, "FILE", "The model file; required");
+  command.parse_complete_callback([&command, &flags, name, file] {
+    if (name->empty()) throw CLI::RequiredError("FILE");
+    flags.path = (file->empty() ? name : file)->results().front();
+    if (!file->empty()) TakeName(command, flags);
+  });
 }
 
-void AddNameAndFile(CLI::App& command, ModelFlags& flags) {
-  AddNameAndValue(command, flags, "FILE", "The model file, after the model's NAME if any",
-                  [&flags](const std::string& path) {
-                    flags.path = path;
-                    return true;
-                  });
-  command.get_option("FILE")->required();
+// Adds the arguments "[NAME] [SNAPSHOT]". A lone one is the snapshot if it is a number.
+void AddNameAndSnapshot(CLI::App& command, ModelFlags& flags) {
+  const CLI::Option* name = AddNameArgument(command);
+  const CLI::Option* snapshot =
+      AddArgument(command, "SNAPSHOT", "A snapshot's id; without one, they are listed")
+          ->check(Count());
+  command.parse_complete_callback([&command, &flags, name, snapshot] {
+    if (name->empty()) return;
+    const CLI::Option* last = snapshot->empty() ? name : snapshot;
+    if (uint64_t id = 0; absl::SimpleAtoi(last->results().front(), &id)) flags.snapshot = id;
+    if (last == snapshot || !flags.snapshot) TakeName(command, flags);
+  });
 }
 
 }  // namespace
@@ -239,19 +245,19 @@ void AddModelCommand(CLI::App& app, Action& action) {
   {
     const auto [command, flags] =
         add("create", "Create an empty model", " clicks --max-memory 256MiB", CreateModel);
-    RequireName(command, flags);
+    AddName(command, flags, /*required=*/true);
     AddConfigFlags(command, flags.config);
   }
   add("list", "List the models", " --json", ListModels);
   {
     const auto [command, flags] =
         add("show", "Show a model's size, settings and snapshots", " clicks", ShowModel);
-    AddName(command, flags);
+    AddName(command, flags, /*required=*/false);
   }
   {
     const auto [command, flags] = add("update", "Change settings, keeping what was learned",
                                       " clicks --window 5000 --reset max-memory", UpdateModel);
-    AddName(command, flags);
+    AddName(command, flags, /*required=*/false);
     const auto fields = AddConfigFlags(command, flags.config);
     command.add_option("--reset", flags.reset, "Settings to return to their defaults")
         ->type_name("SETTING,SETTING")
@@ -263,7 +269,7 @@ void AddModelCommand(CLI::App& app, Action& action) {
   {
     const auto [command, flags] =
         add("delete", "Erase a model and its snapshots", " clicks", DeleteModel);
-    RequireName(command, flags);
+    AddName(command, flags, /*required=*/true);
   }
   {
     const auto [command, flags] =
@@ -279,11 +285,7 @@ void AddModelCommand(CLI::App& app, Action& action) {
   {
     const auto [command, flags] = add("rollback", "Return to a kept snapshot, or list them",
                                       " clicks\n  freshet model rollback clicks 12", RollbackModel);
-    AddNameAndValue(command, flags, "SNAPSHOT", "The snapshot's id, after the model's NAME if any",
-                    [&snapshot = flags.snapshot](const std::string& word) {
-                      if (uint64_t id = 0; absl::SimpleAtoi(word, &id)) snapshot = id;
-                      return snapshot.has_value();
-                    });
+    AddNameAndSnapshot(command, flags);
   }
 }
 

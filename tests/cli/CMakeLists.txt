@@ -1,0 +1,3 @@
+freshet_test(cli_test
+  SOURCES file_commands_test.cc model_commands_test.cc
+  LIBRARIES freshet_client freshet_server_process)
