@@ -10,11 +10,13 @@ freshet_program(freshet
     output.cc
     predict.cc
     remote.cc
+    replay.cc
     status.cc
   LIBRARIES
     CLI11::CLI11
     freshet_base
     freshet_client
     freshet_formats
+    freshet_learn
 )
 target_compile_definitions(freshet PRIVATE FRESHET_VERSION="${PROJECT_VERSION}")

@@ -289,4 +289,19 @@ void AddModelCommand(CLI::App& app, Action& action) {
   }
 }
 
+void AddReplayCommand(CLI::App& app, Action& action) {
+  const auto [command, flags] =
+      AddCommand(app, action, "replay", "Learn from a file with no server, and report the loss",
+                 "freshet replay orders.csv --label accepted\n"
+                 "  freshet replay clicks.vw.gz --rule sgd --predictions out.txt --json",
+                 Replay);
+  command
+      .add_option("--predictions", flags.predictions,
+                  "Write each event's probability, from before it was learned")
+      ->type_name("OUT")
+      ->check(NotEmpty());
+  AddFileFlags(command, flags.file);
+  AddConfigFlags(command, flags.config);
+}
+
 }  // namespace freshet::cli

@@ -40,6 +40,7 @@ int main(int argc, char** argv) {
   freshet::cli::AddPredictCommand(app, action);
   freshet::cli::AddStatusCommand(app, action);
   freshet::cli::AddModelCommand(app, action);
+  freshet::cli::AddReplayCommand(app, action);
   app.footer(kFooter);  // Last, or the subcommands would inherit it.
 
   try {

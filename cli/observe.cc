@@ -35,16 +35,9 @@ absl::Status Send(EventReader& reader, BatchWriter& writer, Progress& progress) 
   }
 }
 
-std::string Duplicates(const WriterProgress& done) {
-  return done.duplicates == 0
-             ? ""
-             : fmt::format(", and skipped {} with an id already seen", Events(done.duplicates));
-}
-
 // What a run that stopped early has left behind, and how to go on without repeating any of it.
 std::string Aftermath(const WriterProgress& done, uint64_t skipped) {
-  std::string text =
-      fmt::format("Learned {}{}.", Events(done.acknowledged - done.duplicates), Duplicates(done));
+  std::string text = Learned(done.acknowledged - done.duplicates, done.duplicates) + ".";
   if (done.in_doubt > 0) {
     return text + fmt::format(
                       " The next {} got no answer and may have been learned too; `freshet status` "
@@ -59,11 +52,15 @@ std::string Aftermath(const WriterProgress& done, uint64_t skipped) {
 
 absl::Status Observe(const ObserveFlags& flags) {
   ASSIGN_OR_RETURN(const Client client, Connect(flags.server));
-  ASSIGN_OR_RETURN(const auto reader, OpenForModel(flags.file, client));
+  ASSIGN_OR_RETURN(const v1::Model model, client.GetModel());
+  ASSIGN_OR_RETURN(const auto reader, OpenForModel(flags.file, model));
   RETURN_IF_ERROR(Skip(*reader, flags.skip));
 
+  // No more batches can need resending than the model will recognise.
+  WriterOptions options;
+  options.window_batches = std::min<size_t>(options.window_batches, model.config().id_window());
+  BatchWriter writer(client, options);
   Progress progress;
-  BatchWriter writer(client);
   const absl::Status sent = Send(*reader, writer, progress);
   absl::Status status = writer.Close();  // Its error concerns an earlier event than the reader's.
   status.Update(sent);
@@ -81,8 +78,7 @@ absl::Status Observe(const ObserveFlags& flags) {
         "\n",
         done.acknowledged, learned, done.duplicates, seconds, done.acknowledged / seconds));
   }
-  return Print(
-      fmt::format("Learned {} in {:.2f} s{}.\n", Events(learned), seconds, Duplicates(done)));
+  return Print(fmt::format("{} in {:.2f} s.\n", Learned(learned, done.duplicates), seconds));
 }
 
 }  // namespace freshet::cli

@@ -37,6 +37,12 @@ std::string Grouped(uint64_t count) { return fmt::format("{}", fmt::group_digits
 
 std::string Events(uint64_t count) { return Grouped(count) + (count == 1 ? " event" : " events"); }
 
+std::string Learned(uint64_t events, uint64_t duplicates) {
+  std::string text = "Learned " + Events(events);
+  if (duplicates > 0) text += " and skipped " + Grouped(duplicates) + " whose id had been seen";
+  return text;
+}
+
 std::string Bytes(uint64_t bytes) {
   constexpr std::array kUnits = {"B", "KiB", "MiB", "GiB", "TiB"};
   auto amount = static_cast<double>(bytes);

@@ -28,6 +28,9 @@ std::string Grouped(uint64_t count);
 // "1 event", "1,234 events".
 std::string Events(uint64_t count);
 
+// "Learned 5 events", "Learned 5 events and skipped 2 whose id had been seen".
+std::string Learned(uint64_t events, uint64_t duplicates);
+
 // "512 B", "1.5 MiB".
 std::string Bytes(uint64_t bytes);
 

@@ -23,7 +23,8 @@ absl::Status Predict(const PredictFlags& flags) {
   FileFlags file = flags.file;
   file.options.need_labels = false;
   ASSIGN_OR_RETURN(const Client client, Connect(flags.server));
-  ASSIGN_OR_RETURN(const auto reader, OpenForModel(file, client));
+  ASSIGN_OR_RETURN(const v1::Model model, client.GetModel());
+  ASSIGN_OR_RETURN(const auto reader, OpenForModel(file, model));
 
   ColumnBuilder batch;
   ColumnSink sink(batch);

@@ -23,11 +23,9 @@ absl::StatusOr<Client> Connect(const ServerFlags& flags) {
   return Client::Create(options);
 }
 
-absl::StatusOr<std::unique_ptr<EventReader>> OpenForModel(FileFlags file, const Client& client) {
-  ASSIGN_OR_RETURN(const v1::Model model, client.GetModel());
-  for (const std::string& name : model.config().categorical()) {
-    file.options.categorical.push_back(name);
-  }
+absl::StatusOr<std::unique_ptr<EventReader>> OpenForModel(FileFlags file, const v1::Model& model) {
+  const auto& declared = model.config().categorical();
+  file.options.model_categorical.assign(declared.begin(), declared.end());
   return EventReader::Open(file.path, file.options);
 }
 

@@ -14,8 +14,8 @@ namespace freshet::cli {
 
 absl::StatusOr<Client> Connect(const ServerFlags& flags);
 
-// Opens a file of events for the client's model, whose categorical features are read as such.
-absl::StatusOr<std::unique_ptr<EventReader>> OpenForModel(FileFlags file, const Client& client);
+// Opens a file of events for a model, whose categorical features are read as such.
+absl::StatusOr<std::unique_ptr<EventReader>> OpenForModel(FileFlags file, const v1::Model& model);
 
 // The most events to read into one batch for a server.
 inline constexpr size_t kEventsPerCall = 8192;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
+#include <limits>
 #include <numeric>
 
 #include "client/input_limits.h"
@@ -158,16 +158,17 @@ void ColumnBuilder::AddCategory(Field field, std::string_view value) {
 }
 
 void ColumnBuilder::AddSparse(std::string_view name, double value) {
-  const auto single = static_cast<float>(value);
-  if (!std::isfinite(single)) [[unlikely]] {
-    return Refuse(name, "has a sparse value that is NaN, infinite or beyond 3.4e38");
+  if (!std::isfinite(value)) [[unlikely]] {
+    return Refuse(name, "has a sparse value that is NaN or infinite");
   }
   if (name.size() > input::kMaxNameBytes) [[unlikely]] {
     return Refuse(name, fmt::format("has a name of over {} bytes", input::kMaxNameBytes));
   }
-  if (single != 1) {
+  if (value != 1) {
+    // The server cuts any sparse value to far less than this.
+    constexpr double kLargest = std::numeric_limits<float>::max();
     sparse_values_.resize(sparse_names_.count(), 1);
-    sparse_values_.push_back(single);
+    sparse_values_.push_back(static_cast<float>(std::clamp(value, -kLargest, kLargest)));
   }
   sparse_names_.Append(name);
   ++load_.values;

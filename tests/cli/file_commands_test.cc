@@ -30,8 +30,9 @@ std::string Events(const std::string& format, int count) {
     if (format == "csv") {
       text += fmt::format("{:d},{},{}\n", yes, kg, origin < 9 ? "" : fmt::format("o{}", origin));
     } else if (format == "jsonl") {
-      text += fmt::format(R"({{"label": {}, "box": {{"kg": {}}}, "tags": ["o{}", "t{}"]}})", yes, kg,
-                          origin, origin % 7) + "\n";
+      text += fmt::format(R"({{"label": {}, "box": {{"kg": {}}}, "tags": ["o{}", "t{}"]}})", yes,
+                          kg, origin, origin % 7) +
+              "\n";
     } else if (format == "libsvm") {
       text += fmt::format("{} 1:{} {}:1\n", yes ? 1 : -1, kg / 40, origin + 2);
     } else {
@@ -99,10 +100,12 @@ TEST_F(FileCommands, AKillInMidFileLosesAndRepeatsNothing) {
 
 TEST_F(FileCommands, ObserveStopsAtABadLineAndCanResume) {
   const std::string good = Events("jsonl", 10'000);
-  const std::string rest = R"({"label": true, "box": {"kg": 2}})" "\n";
+  const std::string rest = R"({"label": true, "box": {"kg": 2}})"
+                           "\n";
   const CommandResult result = Run({"observe", dir_.Write("bad", good + "{oops\n" + rest)});
   EXPECT_THAT(result, Fails(1, "10001"));
-  EXPECT_THAT(result.err, HasSubstr("Learned 10,000 events. To go on from there, add --skip 10000"));
+  EXPECT_THAT(result.err,
+              HasSubstr("Learned 10,000 events. To go on from there, add --skip 10000"));
   EXPECT_EQ(Version(Connect()), 10'000);
 
   const std::string mended = dir_.Write("mended", good + rest);
@@ -123,11 +126,11 @@ TEST_F(FileCommands, ObserveReportsWhatTheServerRefuses) {
 TEST_F(FileCommands, FileFlagsNameTheColumns) {
   const std::string file =
       dir_.Write("orders.csv", "order,fate,n,zip\na,won,3,10\nb,lost,1,20\na,won,3,10\n");
-  const Words flags = {"--label", "fate", "--positive", "won",           "--weight", "n",
-                       "--id",    "order", "--format",  "csv", "--categorical", "zip"};
+  const Words flags = {"--label", "fate",  "--positive", "won", "--weight",      "n",
+                       "--id",    "order", "--format",   "csv", "--categorical", "zip"};
   Words observe = {"observe", file};
   observe.insert(observe.end(), flags.begin(), flags.end());
-  EXPECT_THAT(Output(observe), testing::ContainsRegex("Learned 2 events .* skipped 1 event"));
+  EXPECT_THAT(Output(observe), HasSubstr("Learned 2 events and skipped 1 whose id"));
 
   const Client same = NewModel("same");
   ASSERT_OK(same.Observe({{"zip", "10"}}, true, {.weight = 3}));
@@ -171,9 +174,9 @@ TEST_F(FileCommands, AFullDiskIsAFailure) {
 
 TEST(Replay, FollowsItsSettings) {
   // With no features the first step moves the intercept by 2 * (1 - 0.5).
-  const CommandResult result = RunFreshet(
-      {"replay", "-", "--rule", "sgd", "--learning-rate", "2", "--predictions", "-"},
-      {.input = "{\"label\": true}\n{\"label\": false}\n"});
+  const CommandResult result =
+      RunFreshet({"replay", "-", "--rule", "sgd", "--learning-rate", "2", "--predictions", "-"},
+                 {.input = "{\"label\": true}\n{\"label\": false}\n"});
   const Words predictions = Lines(result.out);
   ASSERT_THAT(predictions, SizeIs(2));
   EXPECT_EQ(predictions[0], "0.5");

@@ -30,9 +30,17 @@ TEST_F(ModelCommands, StatusGuidesAndThenReports) {
 }
 
 TEST_F(ModelCommands, EverySettingHasAFlag) {
-  Output({"model", "create", "a", "--rule", "sgd", "--window", "050", "--categorical", "zip,user.id",
-          "--max-memory", "256MiB", "--id-window", "900", "--negative-sample-rate", "0.5", "--c1",
-          "2", "--c2", "30", "--l2", "0.001"});
+  Output({"model",       "create",
+          "a",           "--rule",
+          "sgd",         "--window",
+          "050",         "--categorical",
+          "zip,user.id", "--max-memory",
+          "256MiB",      "--id-window",
+          "900",         "--negative-sample-rate",
+          "0.5",         "--c1",
+          "2",           "--c2",
+          "30",          "--l2",
+          "0.001"});
   EXPECT_EQ(Connect({.model = "a"}).GetModel().value().config().ShortDebugString(),
             R"(rule: "sgd" window: 50 categorical: "zip" categorical: "user.id" )"
             "max_memory_bytes: 268435456 id_window: 900 negative_sample_rate: 0.5 c1: 2 c2: 30 "

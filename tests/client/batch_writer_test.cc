@@ -1,8 +1,8 @@
 #include "freshet/batch_writer.h"
 
 #include <cmath>
-#include <span>
 #include <random>
+#include <span>
 #include <thread>
 
 #include "tests/client/server_fixture.h"

@@ -38,8 +38,9 @@ TEST_F(ClientTest, LearnsAndPredicts) {
   EXPECT_LT(rome.probability(), 0.2);
   EXPECT_GT(Oslo(client), 0.8);
 
-  ASSERT_OK_AND_ASSIGN(const auto both, client.PredictBatch(
-                                            {{{"origin", "Oslo"}}, {{"origin", "Rome"}}}, {{"kg", 2}}));
+  ASSERT_OK_AND_ASSIGN(
+      const auto both,
+      client.PredictBatch({{{"origin", "Oslo"}}, {{"origin", "Rome"}}}, {{"kg", 2}}));
   EXPECT_THAT(both.probabilities(), ElementsAre(Oslo(client), rome.probability()));
   ASSERT_OK_AND_ASSIGN(const auto none, client.PredictBatch({}));
   EXPECT_EQ(none.probabilities_size(), 0);
@@ -60,9 +61,11 @@ TEST_F(ClientTest, BadInputIsRefusedWithItsName) {
   const Client client = Connect();
   constexpr auto kInvalid = StatusCode::kInvalidArgument;
   EXPECT_THAT(client.Observe({{"kg", NAN}}, true), IsError(kInvalid, "kg"));
-  EXPECT_THAT(client.Observe({{"to", "a"}, {"to", "b"}}, true), IsError(kInvalid, "\"to\" is given"));
+  EXPECT_THAT(client.Observe({{"to", "a"}, {"to", "b"}}, true),
+              IsError(kInvalid, "\"to\" is given"));
   EXPECT_THAT(client.Observe({{"to", "Troms\xf8"}}, true), IsError(kInvalid, "not UTF-8"));
-  EXPECT_THAT(client.Observe({{"to", std::string(65 << 20, 'x')}}, true), IsError(kInvalid, "64 MiB"));
+  EXPECT_THAT(client.Observe({{"to", std::string(65 << 20, 'x')}}, true),
+              IsError(kInvalid, "64 MiB"));
   EXPECT_THAT(client.PredictBatch({{{"kg", 1}}, {{"kg", NAN}}}), IsError(kInvalid, "event 1"));
   EXPECT_THAT(client.WithModel("absent").Predict({}), IsError(StatusCode::kNotFound, "absent"));
   EXPECT_EQ(Version(client), 0);

@@ -97,7 +97,8 @@ TEST(ColumnBuilder, FlattensEveryKindOfValue) {
 
 TEST(ColumnBuilder, SendsTheSmallestExactForm) {
   ColumnBuilder builder;
-  ASSERT_OK(builder.Add({{"half", 0.5}, {"tenth", 0.5}, {"early", "x"}}, true, {.sparse = {{"a", 1}}}));
+  ASSERT_OK(
+      builder.Add({{"half", 0.5}, {"tenth", 0.5}, {"early", "x"}}, true, {.sparse = {{"a", 1}}}));
   ASSERT_OK(builder.Add({{"half", 1.5}, {"tenth", 0.1}}, false));
   const v1::Columns batch = builder.Take();
   ASSERT_EQ(batch.features_size(), 3);
