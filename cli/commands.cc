@@ -41,6 +41,17 @@ CLI::Validator Count() {
           ""};
 }
 
+CLI::Validator Size() {
+  return {[](std::string& value) -> std::string {
+            try {
+              return CLI::AsSizeValue(/*kb_is_1000=*/true)(value);
+            } catch (const CLI::ValidationError&) {
+              return "must be a whole number and a unit, like 256MiB or 2GB";
+            }
+          },
+          ""};
+}
+
 CLI::Option* AddSeconds(CLI::App& command, const std::string& name, absl::Duration& duration,
                         const std::string& help) {
   return command
@@ -136,7 +147,7 @@ std::map<std::string, std::string> AddConfigFlags(CLI::App& command, v1::ModelCo
   add("--max-memory", "max_memory_bytes", &Config::set_max_memory_bytes,
       "The memory cap, like 256MiB (1GiB)")
       ->type_name("SIZE")
-      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true).description(""));
+      ->transform(Size());
   add("--id-window", "id_window", &Config::set_id_window,
       "Ids remembered to recognise retries (200000)");
   add("--negative-sample-rate", "negative_sample_rate", &Config::set_negative_sample_rate,

@@ -35,20 +35,17 @@ class FeatureValue {
     std::string_view text;
   };
 
-  FeatureValue() = default;
-  FeatureValue(std::nullopt_t) {}
+  FeatureValue();
+  FeatureValue(std::nullopt_t);
   template <typename T, std::enable_if_t<std::is_arithmetic_v<T>, int> = 0>
   FeatureValue(T value) : value_(std::conditional_t<std::is_same_v<T, bool>, bool, double>(value)) {
     static_assert(!std::is_same_v<T, char>, "write a category as a string, not a char");
   }
-  FeatureValue(const char* category) : value_(std::string(category)) {}
-  FeatureValue(std::string_view category) : value_(std::string(category)) {}
-  FeatureValue(std::string category) : value_(std::move(category)) {}
-  FeatureValue(Set set) : value_(std::move(set)) {}
-  FeatureValue(std::initializer_list<Member> set) {
-    Set& members = value_.emplace<Set>();
-    for (const Member& member : set) members.emplace_back(member.text);
-  }
+  FeatureValue(const char* category);
+  FeatureValue(std::string_view category);
+  FeatureValue(std::string category);
+  FeatureValue(Set set);
+  FeatureValue(std::initializer_list<Member> set);
   FeatureValue(Features nested);
   FeatureValue(std::initializer_list<Feature> nested);
   template <typename T>
@@ -69,6 +66,17 @@ struct Feature {
   FeatureValue value;
 };
 
+// These need Feature to be complete.
+inline FeatureValue::FeatureValue() = default;
+inline FeatureValue::FeatureValue(std::nullopt_t) {}
+inline FeatureValue::FeatureValue(const char* category) : value_(std::string(category)) {}
+inline FeatureValue::FeatureValue(std::string_view category) : value_(std::string(category)) {}
+inline FeatureValue::FeatureValue(std::string category) : value_(std::move(category)) {}
+inline FeatureValue::FeatureValue(Set set) : value_(std::move(set)) {}
+inline FeatureValue::FeatureValue(std::initializer_list<Member> set) {
+  Set& members = value_.emplace<Set>();
+  for (const Member& member : set) members.emplace_back(member.text);
+}
 inline FeatureValue::FeatureValue(Features nested) : value_(std::move(nested)) {}
 inline FeatureValue::FeatureValue(std::initializer_list<Feature> nested)
     : value_(Features(nested)) {}
