@@ -1,0 +1,38 @@
+// A whole model in one file: a snapshot, or an export. docs/storage.md gives the layout.
+#pragma once
+
+#include <memory>
+
+#include "core/learn/model.h"
+#include "core/store/frames.h"
+
+namespace freshet {
+
+inline constexpr uint32_t kFormatVersion = 1;
+
+// Writes a model that may be learning meanwhile. Each step is for the thread that Model names for
+// BeginCopy, ContinueCopy and FinishCopy.
+class ModelFileWriter {
+ public:
+  // `file` is empty.
+  ModelFileWriter(const Model& model, File& file);
+
+  // Copies a little more. Returns false when there is no more, or writing has failed.
+  bool Continue();
+
+  absl::Status Finish();
+
+  uint64_t size() const { return out_.end(); }
+
+ private:
+  const Model& model_;
+  File& file_;
+  FrameWriter out_;
+  Model::Copy copy_;
+};
+
+// Any fault in the bytes is DATA_LOSS. The caller calls Model::FinishReading, perhaps after
+// applying a journal.
+absl::StatusOr<std::unique_ptr<Model>> ReadModelFile(File& file, MemoryBudget* budget);
+
+}  // namespace freshet

@@ -1,0 +1,192 @@
+// The path of a write: queue, learn, journal, acknowledge.
+
+#include "server/models/live_model.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <future>
+
+namespace freshet {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Writes that can wait are journaled after this many times what the last record took to write.
+// A slot is written once per record, so longer groups cost less per event.
+constexpr int kWorkPerCommit = 30;
+constexpr auto kLongestGroup = 1s;
+
+// They wait no more once nothing else has come for this long.
+constexpr auto kQuiet = 10ms;
+
+// Acknowledgements wait for the disk when it falls this far behind.
+constexpr auto kLongestUnsynced = 900ms;
+
+}  // namespace
+
+LiveModel::LiveModel(Home& home, std::string name, std::string folder)
+    : home_(home), name_(std::move(name)), folder_(*home.options.files, std::move(folder)) {}
+
+absl::StatusOr<std::shared_ptr<const Model>> LiveModel::Current() const {
+  const std::lock_guard lock(mutex_);
+  if (model_ == nullptr) return problem_;
+  return model_;
+}
+
+absl::Status LiveModel::problem() const {
+  const std::lock_guard lock(mutex_);
+  return problem_;
+}
+
+LiveModel::Remedy LiveModel::remedy() const {
+  const std::lock_guard lock(mutex_);
+  return remedy_;
+}
+
+void LiveModel::SetProblem(const absl::Status& cause, Remedy remedy) {
+  const std::lock_guard lock(mutex_);
+  if (remedy <= remedy_) return;
+  remedy_ = remedy;
+  problem_ =
+      Error(cause.code(), "model {} cannot {}: {}; {}", Quoted(name_),
+            remedy == Remedy::kReplace ? "be loaded" : "learn now", Message(cause),
+            remedy == Remedy::kReplace
+                ? "restore the file and restart, or use freshet model rollback, import or delete"
+                : "free or mend the server's disk, and learning resumes by itself");
+  spdlog::error("{}", Message(problem_));
+}
+
+void LiveModel::Serve(std::shared_ptr<Model> model) {
+  changed_ = false;
+  journaled_version_ = model != nullptr ? model->version() : 0;
+  const std::lock_guard lock(mutex_);
+  model_.swap(model);  // The old one is freed after the lock.
+}
+
+void LiveModel::Post(ThreadPool::Task task) {
+  {
+    const std::lock_guard lock(mutex_);
+    queue_.push_back(std::move(task));
+    if (std::exchange(draining_, true)) return;
+  }
+  home_.learners.Post([self = shared_from_this()] { self->Drain(); });
+}
+
+absl::Status LiveModel::AsLearner(const std::function<absl::Status()>& step) {
+  const auto result = std::make_shared<std::promise<absl::Status>>();
+  Post([this, result, &step] {
+    Commit().IgnoreError();  // A failure becomes the model's problem.
+    result->set_value(step());
+  });
+  return result->get_future().get();
+}
+
+void LiveModel::Observe(Write write) {
+  Post([this, write = std::move(write)]() mutable { Learn(write); });
+}
+
+void LiveModel::Hurry() {
+  Post([this] { urgent_ = true; });
+}
+
+void LiveModel::Drain() {
+  std::vector<ThreadPool::Task> tasks;
+  {
+    const std::lock_guard lock(mutex_);
+    tasks.swap(queue_);
+  }
+  for (const ThreadPool::Task& task : tasks) task();
+  AcknowledgeIfDue();
+  {
+    const std::lock_guard lock(mutex_);
+    draining_ = !queue_.empty();
+    if (!draining_) return;
+  }
+  // Other models get their turn first.
+  home_.learners.Post([self = shared_from_this()] { self->Drain(); });
+}
+
+void LiveModel::Learn(Write& write) {
+  absl::StatusOr<Model::Learned> result;
+  if (write.series_failed != nullptr && *write.series_failed) {
+    result = absl::AbortedError("an earlier batch failed");
+  } else if (absl::Status refusal = problem(); !refusal.ok()) {
+    result = std::move(refusal);
+  } else {
+    result = model_->Learn(*write.batch, write.probabilities);
+  }
+  if (!result.ok() && write.series_failed != nullptr) *write.series_failed = true;
+  if (write.batch_released != nullptr) write.batch_released();
+  changed_ |= result.ok();
+  urgent_ |= write.urgent || !result.ok();
+  if (!write.urgent) last_learned_ = Time::clock::now();
+  unacknowledged_.push_back({std::move(write), std::move(result)});
+}
+
+void LiveModel::AcknowledgeIfDue() {
+  const bool urgent = std::exchange(urgent_, false);
+  if (unacknowledged_.empty()) return;
+  if (home_.options.durability == Durability::kPeriodic) return Acknowledge(absl::OkStatus());
+
+  const Time due = std::min(next_commit_, last_learned_ + kQuiet);
+  if (urgent || due <= Time::clock::now()) {
+    Commit().IgnoreError();
+  } else if (!std::exchange(timer_set_, true)) {
+    home_.learners.PostAt(due, [self = shared_from_this()] {
+      self->Post([model = self.get()] { model->timer_set_ = false; });
+    });
+  }
+}
+
+void LiveModel::Acknowledge(const absl::Status& written) {
+  for (auto& [write, result] : unacknowledged_) {
+    if (result.ok() && !written.ok()) result = written;
+    if (!result.ok() && write.series_failed != nullptr) *write.series_failed = true;
+    write.done(result);
+  }
+  unacknowledged_.clear();
+}
+
+absl::Status LiveModel::Commit() {
+  absl::Status status;
+  if (std::exchange(changed_, false)) {
+    const Time start = Time::clock::now();
+    status = WriteJournal();
+    const Time end = Time::clock::now();
+    next_commit_ = end + std::min<Time::duration>((end - start) * kWorkPerCommit, kLongestGroup);
+  }
+  Acknowledge(status);
+  return status;
+}
+
+absl::Status LiveModel::WriteJournal() {
+  const std::shared_ptr<Journal> journal = folder_.journal();
+  absl::Status status = journal->Append(*model_);
+  if (status.ok()) {
+    const std::optional<Time> unsynced = journal->unsynced_since();
+    const bool behind = unsynced.has_value() && Time::clock::now() - *unsynced > kLongestUnsynced;
+    const bool wait = behind || home_.options.durability == Durability::kSync;
+    status = wait ? journal->Sync() : journal->sync_error();
+  }
+  if (!status.ok()) return TakeBack(status, *journal);
+  journaled_version_ = model_->version();
+  return absl::OkStatus();
+}
+
+absl::Status LiveModel::TakeBack(const absl::Status& cause, Journal& journal) {
+  // With periodic durability the changes are already acknowledged, so they must stay.
+  if (journal.Undo().ok() && home_.options.durability != Durability::kPeriodic) {
+    absl::StatusOr<std::unique_ptr<Model>> stored = folder_.Load(&home_.budget);
+    if (stored.ok() && *stored != nullptr && (*stored)->version() == journaled_version_) {
+      Serve(*std::move(stored));
+      SetProblem(cause, journal.sync_error().ok() ? Remedy::kRoom : Remedy::kSnapshot);
+      return problem();
+    }
+  }
+  // Memory holds the only good copy, these changes included. Their ids make a retry safe.
+  SetProblem(cause, Remedy::kSnapshot);
+  return absl::UnavailableError(problem().message());
+}
+
+}  // namespace freshet

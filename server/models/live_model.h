@@ -1,0 +1,148 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/learn/model.h"
+#include "core/store/model_folder.h"
+#include "server/models/options.h"
+#include "server/models/thread_pool.h"
+
+namespace freshet {
+
+// A model in service. Thread-safe.
+//
+// All changes pass through a queue that one pool thread at a time works on: the model's learner.
+// It learns all that is waiting, writes one journal record for the lot, and then acknowledges.
+// If that write fails, it goes back to the model on disk, so a failed call has changed nothing.
+class LiveModel : public std::enable_shared_from_this<LiveModel> {
+ public:
+  // What all the models of a server share. It outlives them.
+  struct Home {
+    RegistryOptions options;
+    MemoryBudget budget;
+    ThreadPool learners;
+  };
+
+  // A batch to learn. The callbacks run on the learner, in the order of the Observe calls.
+  struct Write {
+    const Batch* batch;
+    std::span<double> probabilities;
+
+    // False lets the acknowledgement wait up to a second, to share its journal record with more.
+    bool urgent = true;
+
+    // Shared by a series of writes, of which none is learned once one has failed.
+    bool* series_failed = nullptr;
+
+    std::function<void()> batch_released;  // Optional.
+    std::function<void(const absl::StatusOr<Model::Learned>&)> done;
+  };
+
+  // It has no model until Load or Replace succeeds.
+  LiveModel(Home& home, std::string name, std::string folder);
+
+  const std::string& name() const { return name_; }
+
+  // The model to read now, or why there is none: it is damaged, or has been deleted.
+  absl::StatusOr<std::shared_ptr<const Model>> Current() const;
+
+  // Why it cannot learn now.
+  absl::Status problem() const;
+
+  void Observe(Write write);
+
+  // Acknowledges all earlier writes as soon as possible.
+  void Hurry();
+
+  // What follows waits for the disk and the learner, so it is not for the learners' threads.
+  // It is in live_model_admin.cc.
+
+  // Returns false if the folder holds no model. After an error, the error is the model's problem.
+  absl::StatusOr<bool> Load();
+
+  absl::Status Update(const v1::ModelConfig& changes, const std::vector<std::string>& paths);
+
+  // Serves `model` instead, keeping the present one as a snapshot.
+  absl::Status Replace(std::unique_ptr<Model> model);
+  absl::Status Rollback(uint64_t snapshot_id);
+
+  // Takes a snapshot, unless nothing has changed since the last.
+  absl::Status Save();
+
+  // A model file as of now.
+  absl::StatusOr<std::unique_ptr<File>> Export();
+
+  absl::StatusOr<std::vector<SnapshotInfo>> Snapshots() const { return folder_.Snapshots(); }
+
+  // Moves the folder to `trash`, and refuses all later calls.
+  absl::Status Delete(const std::string& trash);
+
+  // Journals all that has been learned, and syncs it.
+  absl::Status Flush();
+
+  // For calling several times a second: Sync whenever NeedsSync; and Maintain, which takes
+  // snapshots when they are due and resumes learning once the disk works again.
+  bool NeedsSync() const;
+  void Sync();
+  void Maintain();
+
+ private:
+  using Time = ThreadPool::Time;
+
+  // What must succeed before learning resumes, from the least to the most.
+  enum class Remedy { kNone, kRoom, kSnapshot, kReplace, kDeleted };
+
+  struct Unacknowledged {
+    Write write;
+    absl::StatusOr<Model::Learned> result;
+  };
+
+  void Post(ThreadPool::Task task);
+  absl::Status AsLearner(const std::function<absl::Status()>& step);
+  void SetProblem(const absl::Status& cause, Remedy remedy);
+  void ClearProblem();
+  Remedy remedy() const;
+  void Serve(std::shared_ptr<Model> model);
+  absl::Status SaveLocked(bool gently);
+  absl::Status ReplaceLocked(std::unique_ptr<Model> model);
+  bool SnapshotDue(int64_t now) const;
+  void Resume();
+
+  // For the learner.
+  void Drain();
+  void Learn(Write& write);
+  void AcknowledgeIfDue();
+  void Acknowledge(const absl::Status& written);
+  absl::Status Commit();
+  absl::Status WriteJournal();
+  absl::Status TakeBack(const absl::Status& cause, Journal& journal);
+
+  Home& home_;
+  const std::string name_;
+  ModelFolder folder_;
+
+  std::mutex admin_mutex_;  // One of the waiting calls at a time.
+  int64_t last_commit_seconds_ = 0;
+  int64_t snapshot_failed_seconds_ = 0;
+
+  mutable std::mutex mutex_;  // For what follows. Only the learner changes `model_`.
+  std::shared_ptr<Model> model_;
+  absl::Status problem_;
+  Remedy remedy_ = Remedy::kNone;
+  std::vector<ThreadPool::Task> queue_;
+  bool draining_ = false;
+
+  // The learner's alone.
+  std::vector<Unacknowledged> unacknowledged_;
+  bool changed_ = false, urgent_ = false, timer_set_ = false;
+  uint64_t journaled_version_ = 0;
+  Time last_learned_, next_commit_;
+};
+
+}  // namespace freshet

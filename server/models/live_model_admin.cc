@@ -1,0 +1,207 @@
+// What a LiveModel does apart from learning: loading, snapshots, replacing and recovering.
+
+#include <spdlog/spdlog.h>
+
+#include <thread>
+
+#include "server/models/live_model.h"
+
+namespace freshet {
+namespace {
+
+// A snapshot is due once the journal is this many times its size, so that snapshots add only a
+// fraction to what is written. Small ones wait for more journal, or some time.
+constexpr uint64_t kJournalPerSnapshot = 4;
+constexpr uint64_t kSmallJournal = 1 << 20, kLargeJournal = 256 << 20;
+constexpr int64_t kSmallJournalSeconds = 30;
+
+// One is also due after this long, so that there is a recent place to roll back to.
+constexpr int64_t kLongestSecondsUnsaved = 600;
+
+constexpr int64_t kSecondsAfterFailedSnapshot = 30;
+constexpr int64_t kPeriodicSeconds = 55;
+
+uint64_t JournalLimit(const SnapshotInfo& snapshot, uint64_t least) {
+  return std::max(least, kJournalPerSnapshot * snapshot.bytes);
+}
+
+}  // namespace
+
+absl::StatusOr<bool> LiveModel::Load() {
+  absl::StatusOr<std::unique_ptr<Model>> model = folder_.Load(&home_.budget);
+  if (!model.ok()) {
+    SetProblem(model.status(), Remedy::kReplace);
+    return problem();
+  }
+  Serve(*std::move(model));
+  return model_ != nullptr;
+}
+
+absl::Status LiveModel::Update(const v1::ModelConfig& changes,
+                               const std::vector<std::string>& paths) {
+  const std::lock_guard lock(admin_mutex_);
+  return AsLearner([&] {
+    RETURN_IF_ERROR(problem());
+    RETURN_IF_ERROR(model_->Update(changes, paths));
+    changed_ = true;
+    return Commit();
+  });
+}
+
+absl::Status LiveModel::Save() {
+  const std::lock_guard lock(admin_mutex_);
+  return SaveLocked(/*gently=*/false);
+}
+
+absl::Status LiveModel::SaveLocked(bool gently) {
+  RETURN_IF_ERROR(AsLearner([] { return absl::OkStatus(); }));
+  ASSIGN_OR_RETURN(const std::shared_ptr<const Model> model, Current());
+  const bool mending = remedy() == Remedy::kSnapshot;
+  if (!mending && folder_.backlog().journal_bytes == 0) return absl::OkStatus();
+
+  ModelFolder::Sharing sharing;
+  sharing.as_learner = [&](const std::function<absl::Status()>& step) {
+    return AsLearner([&] {
+      if (!mending && !folder_.journal()->sync_error().ok()) Sync();
+      if (model_ == model && mending == (remedy() == Remedy::kSnapshot)) return step();
+      return absl::AbortedError("the disk failed during the snapshot; try again");
+    });
+  };
+  if (gently) {
+    // Leaves the cores to calls most of the time, unless the journal is running away.
+    sharing.rest = [this, resumed = Time::clock::now()]() mutable {
+      const auto worked = Time::clock::now() - resumed;
+      const ModelFolder::Backlog backlog = folder_.backlog();
+      if (backlog.journal_bytes < JournalLimit(backlog.snapshot, kLargeJournal) * 3 / 2) {
+        std::this_thread::sleep_for(std::min<Time::duration>(worked, std::chrono::milliseconds(1)));
+      }
+      resumed = Time::clock::now();
+    };
+  }
+  RETURN_IF_ERROR(folder_.Save(*model, home_.options.unix_seconds(), sharing));
+  if (mending) ClearProblem();
+  return absl::OkStatus();
+}
+
+void LiveModel::ClearProblem() {
+  const std::lock_guard lock(mutex_);
+  if (std::exchange(remedy_, Remedy::kNone) != Remedy::kNone) {
+    spdlog::info("model {} is learning again", Quoted(name_));
+  }
+  problem_ = absl::OkStatus();
+}
+
+absl::Status LiveModel::Replace(std::unique_ptr<Model> model) {
+  const std::lock_guard lock(admin_mutex_);
+  return ReplaceLocked(std::move(model));
+}
+
+absl::Status LiveModel::Rollback(uint64_t snapshot_id) {
+  const std::lock_guard lock(admin_mutex_);
+  if (remedy() == Remedy::kDeleted) return problem();
+  ASSIGN_OR_RETURN(auto model, folder_.LoadSnapshot(snapshot_id, &home_.budget));
+  return ReplaceLocked(std::move(model));
+}
+
+absl::Status LiveModel::ReplaceLocked(std::unique_ptr<Model> model) {
+  // Learning waits throughout, so that the snapshot kept holds every acknowledged event.
+  return AsLearner([&] {
+    if (remedy() == Remedy::kDeleted) return problem();
+    const int64_t now = home_.options.unix_seconds();
+    if (model_ != nullptr && (folder_.backlog().journal_bytes > 0 || !problem().ok())) {
+      RETURN_IF_ERROR(folder_.Save(*model_, now, {}));
+    }
+    RETURN_IF_ERROR(folder_.Save(*model, now, {}));
+    Serve(std::move(model));
+    ClearProblem();
+    return absl::OkStatus();
+  });
+}
+
+absl::StatusOr<std::unique_ptr<File>> LiveModel::Export() {
+  const std::lock_guard lock(admin_mutex_);
+  RETURN_IF_ERROR(SaveLocked(/*gently=*/true));
+  return folder_.OpenSnapshot(folder_.backlog().snapshot.id);
+}
+
+absl::Status LiveModel::Delete(const std::string& trash) {
+  const std::lock_guard lock(admin_mutex_);
+  return AsLearner([&] {
+    if (const auto journal = folder_.journal()) journal->Sync().IgnoreError();  // Closes it.
+    RETURN_IF_ERROR(home_.options.files->Rename(folder_.path(), trash));
+    {
+      const std::lock_guard state_lock(mutex_);
+      remedy_ = Remedy::kDeleted;
+      problem_ = Error(absl::StatusCode::kNotFound, "model {} has been deleted", Quoted(name_));
+    }
+    Serve(nullptr);
+    return absl::OkStatus();
+  });
+}
+
+absl::Status LiveModel::Flush() {
+  return AsLearner([this] {
+    Sync();
+    return problem();
+  });
+}
+
+bool LiveModel::NeedsSync() const {
+  const std::shared_ptr<Journal> journal = folder_.journal();
+  return journal != nullptr && remedy() < Remedy::kSnapshot &&
+         (journal->unsynced_since().has_value() || !journal->sync_error().ok());
+}
+
+void LiveModel::Sync() {
+  const std::shared_ptr<Journal> journal = folder_.journal();
+  if (journal == nullptr) return;
+  // What the failed sync covered may never reach the disk, so the model must be written anew.
+  if (const absl::Status status = journal->Sync(); !status.ok()) {
+    SetProblem(status, Remedy::kSnapshot);
+  }
+}
+
+bool LiveModel::SnapshotDue(int64_t now) const {
+  const auto [journal_bytes, snapshot] = folder_.backlog();
+  const int64_t age = now - snapshot.unix_seconds;
+  return journal_bytes > JournalLimit(snapshot, kLargeJournal) ||
+         (journal_bytes > JournalLimit(snapshot, kSmallJournal) && age >= kSmallJournalSeconds) ||
+         (journal_bytes > 0 && age >= kLongestSecondsUnsaved);
+}
+
+void LiveModel::Resume() {
+  const std::unique_lock lock(admin_mutex_, std::try_to_lock);
+  if (!lock.owns_lock() || remedy() != Remedy::kRoom) return;
+  AsLearner([this] {
+    RETURN_IF_ERROR(folder_.journal()->Probe());
+    if (remedy() == Remedy::kRoom) ClearProblem();
+    return absl::OkStatus();
+  }).IgnoreError();
+}
+
+void LiveModel::Maintain() {
+  Resume();
+  const std::unique_lock lock(admin_mutex_, std::try_to_lock);
+  if (!lock.owns_lock()) return;
+  const int64_t now = home_.options.unix_seconds();
+  if (home_.options.durability == Durability::kPeriodic &&
+      std::abs(now - last_commit_seconds_) >= kPeriodicSeconds) {
+    last_commit_seconds_ = now;
+    Flush().IgnoreError();
+  }
+
+  const int64_t since_failure = std::abs(now - snapshot_failed_seconds_);
+  const Remedy needed = remedy();
+  if ((needed == Remedy::kSnapshot && since_failure >= 1) ||
+      (needed == Remedy::kNone && since_failure >= kSecondsAfterFailedSnapshot &&
+       SnapshotDue(now))) {
+    if (const absl::Status status = SaveLocked(/*gently=*/true); !status.ok()) {
+      snapshot_failed_seconds_ = now;
+      if (needed == Remedy::kNone) {
+        spdlog::warn("no snapshot of model {}: {}", Quoted(name_), Message(status));
+      }
+    }
+  }
+}
+
+}  // namespace freshet

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <shared_mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "server/models/live_model.h"
+#include "server/models/options.h"
+
+namespace freshet {
+
+// The models in a data folder, by name. An empty name means "default". Thread-safe; only Find and
+// List never wait for the disk.
+class Registry {
+ public:
+  // A model file on its way in. Dropping it removes what has arrived.
+  class Upload {
+   public:
+    Upload(FileSystem& files, std::string path, std::unique_ptr<File> file, uint64_t most_bytes)
+        : files_(files), path_(std::move(path)), file_(std::move(file)), most_bytes_(most_bytes) {}
+    ~Upload() { files_.Remove(path_).IgnoreError(); }
+
+    absl::Status Append(std::string_view bytes);
+
+   private:
+    friend class Registry;
+
+    FileSystem& files_;
+    const std::string path_;
+    const std::unique_ptr<File> file_;
+    const uint64_t most_bytes_;
+    uint64_t size_ = 0;
+  };
+
+  // Locks the folder and loads its models. One that is damaged is logged and stays listed,
+  // refusing calls with the name of the file at fault.
+  static absl::StatusOr<std::unique_ptr<Registry>> Open(RegistryOptions options);
+
+  // Stops without saving, as a crash would. Every write must have been acknowledged, and no model
+  // may be in use.
+  ~Registry();
+
+  absl::StatusOr<std::shared_ptr<LiveModel>> Find(std::string_view name) const;
+
+  // Up to `most` models whose names come after `after`, in order.
+  std::vector<std::shared_ptr<LiveModel>> List(std::string_view after = "",
+                                               size_t most = SIZE_MAX) const;
+
+  absl::StatusOr<std::shared_ptr<LiveModel>> Create(std::string_view name,
+                                                    const v1::ModelConfig& config);
+  absl::Status Delete(std::string_view name);
+
+  // Fails at once where Import would for the name.
+  absl::StatusOr<std::unique_ptr<Upload>> StartUpload(std::string_view name, bool replace);
+  absl::StatusOr<std::shared_ptr<LiveModel>> Import(std::string_view name, bool replace,
+                                                    Upload& upload);
+
+  // Syncs and then snapshots every model that has changed. Returns the first failure that may
+  // have lost something.
+  absl::Status SaveAll();
+
+  // One round of the background work.
+  void SyncJournals();
+  void Maintain();
+
+ private:
+  explicit Registry(RegistryOptions options);
+
+  absl::Status LoadAll();
+  void Repeat(void (Registry::*round)());
+  std::string ScratchPath();
+  absl::Status CheckImport(std::string_view name, bool replace) const;
+  absl::Status CheckRoom(bool new_model, uint64_t bytes_freed) const;
+  absl::StatusOr<std::shared_ptr<LiveModel>> Add(std::string_view name,
+                                                 std::unique_ptr<Model> model);
+  absl::StatusOr<std::shared_ptr<LiveModel>> AddEmpty(std::string_view name,
+                                                      const v1::ModelConfig& config);
+
+  LiveModel::Home home_;
+  FileSystem& files_;
+  const std::string models_path_, scratch_path_;
+  std::unique_ptr<File> lock_file_;
+  std::atomic<uint64_t> scratch_count_ = 0;
+
+  std::mutex admin_mutex_;  // One Create, Import or Delete at a time.
+  mutable std::shared_mutex mutex_;
+  std::map<std::string, std::shared_ptr<LiveModel>, std::less<>> models_;
+
+  std::atomic<bool> stopping_ = false;
+  ThreadPool background_;
+};
+
+}  // namespace freshet

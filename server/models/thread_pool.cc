@@ -1,0 +1,62 @@
+#include "server/models/thread_pool.h"
+
+#include <pthread.h>
+
+#include <utility>
+
+namespace freshet {
+
+ThreadPool::ThreadPool(const char* name, size_t threads) {
+  for (size_t i = 0; i < threads; ++i) {
+    pthread_setname_np(threads_.emplace_back([this] { Work(); }).native_handle(), name);
+  }
+}
+
+void ThreadPool::Post(Task task) {
+  {
+    const std::lock_guard lock(mutex_);
+    ready_.push_back(std::move(task));
+  }
+  wake_.notify_one();
+}
+
+void ThreadPool::PostAt(Time time, Task task) {
+  const std::lock_guard lock(mutex_);
+  const auto entry = later_.emplace(time, std::move(task));
+  if (entry == later_.begin()) wake_.notify_all();
+}
+
+void ThreadPool::Stop() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  wake_.notify_all();
+  threads_.clear();
+  later_.clear();
+}
+
+void ThreadPool::Work() {
+  std::unique_lock lock(mutex_);
+  while (true) {
+    Task task;
+    if (!stopping_ && !later_.empty() && later_.begin()->first <= Time::clock::now()) {
+      task = std::move(later_.extract(later_.begin()).mapped());
+    } else if (!ready_.empty()) {
+      task = std::move(ready_.front());
+      ready_.pop_front();
+    } else if (stopping_) {
+      return;
+    } else if (later_.empty()) {
+      wake_.wait(lock);
+    } else {
+      wake_.wait_until(lock, Time(later_.begin()->first));
+    }
+    if (task == nullptr) continue;
+    lock.unlock();
+    std::exchange(task, nullptr)();
+    lock.lock();
+  }
+}
+
+}  // namespace freshet
