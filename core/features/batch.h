@@ -47,6 +47,12 @@ struct Batch {
 
   size_t size() const { return events.size(); }
 
+  // About how much memory it holds.
+  size_t bytes() const {
+    return fields.size() * sizeof(Field) + events.size() * sizeof(Event) +
+           numbers.size() * sizeof(Number) + tokens.size() * sizeof(Token);
+  }
+
   std::span<const Number> NumbersOf(const Event& event) const {
     return {numbers.data() + event.first_number, event.number_count};
   }

@@ -22,6 +22,9 @@ absl::Status DecodeBatch(const google::protobuf::Struct& context,
 
 absl::Status DecodeColumns(const v1::Columns& columns, BatchBuilder& builder);
 
+// How many events the columns claim to hold.
+size_t EventCount(const v1::Columns& columns);
+
 // The outcome in an Event or an ObserveRequest.
 template <typename EventMessage>
 Outcome OutcomeOf(const EventMessage& event) {

@@ -40,15 +40,6 @@ size_t ValueCount(const v1::Column& column) {
          column.strings_size() + column.packed().lengths_size();
 }
 
-size_t EventCount(const v1::Columns& columns) {
-  if (columns.size() != 0) return columns.size();
-  if (!columns.labels().empty()) return columns.labels_size();
-  for (const v1::Column& column : columns.features()) {
-    if (column.rows().empty() && ValueCount(column) != 0) return ValueCount(column);
-  }
-  return columns.sparse().counts_size();
-}
-
 absl::Status CheckLength(std::string_view what, size_t length, size_t events) {
   if (length == events) return absl::OkStatus();
   return InvalidArgument("event {}: {} has {} values for {} events; send one per event",
@@ -214,6 +205,15 @@ class GappedColumns {
 };
 
 }  // namespace
+
+size_t EventCount(const v1::Columns& columns) {
+  if (columns.size() != 0) return columns.size();
+  if (!columns.labels().empty()) return columns.labels_size();
+  for (const v1::Column& column : columns.features()) {
+    if (column.rows().empty() && ValueCount(column) != 0) return ValueCount(column);
+  }
+  return columns.sparse().counts_size();
+}
 
 absl::Status DecodeColumns(const v1::Columns& columns, BatchBuilder& builder) {
   const size_t events = EventCount(columns);

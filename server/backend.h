@@ -1,0 +1,55 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <unordered_map>
+
+#include "server/access.h"
+#include "server/models/registry.h"
+#include "server/models/thread_pool.h"
+
+namespace freshet {
+
+// A streaming call in progress.
+class Stream {
+ public:
+  virtual ~Stream() = default;
+
+  // The server is stopping: finish what has been taken on, and end.
+  virtual void Drain() {}
+};
+
+// Owns the open streams and bounds their number. Thread-safe.
+class OpenStreams {
+ public:
+  explicit OpenStreams(size_t limit) : limit_(limit) {}
+
+  absl::Status Add(std::shared_ptr<Stream> stream);
+  void Remove(Stream* stream);
+
+  // Drains them all, and refuses new ones.
+  void Drain();
+
+ private:
+  const size_t limit_;
+  std::mutex mutex_;
+  std::unordered_map<Stream*, std::shared_ptr<Stream>> streams_;
+  bool draining_ = false;
+};
+
+absl::Status ServerStopping();
+
+// What calls are served with. The threads that take calls off the network never wait or do long
+// work, so that one call cannot stall the rest: such work goes to these pools.
+struct Backend {
+  Registry& models;
+  const Access access;
+  MemoryBudget pending;  // For the calls that wait for a pool or a learner.
+  OpenStreams streams;
+  ThreadPool workers{"worker", std::max(2U, std::thread::hardware_concurrency())};
+  ThreadPool disk{"disk", 4};  // For calls that wait.
+};
+
+}  // namespace freshet

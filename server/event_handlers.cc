@@ -1,0 +1,158 @@
+// The calls that carry events.
+
+#include "core/features/decode.h"
+#include "server/handlers.h"
+
+namespace freshet {
+namespace {
+
+BatchBuilder& StartBatch(const Model& model, Purpose purpose, Batch& batch) {
+  thread_local BatchBuilder builder;
+  builder.Start(model.spec(), purpose, batch);
+  return builder;
+}
+
+template <typename Request>
+absl::Status DecodeEvents(const Request& request, BatchBuilder& builder) {
+  return DecodeBatch(request.context(), request.events(),
+                     request.has_columns() ? &request.columns() : nullptr, builder);
+}
+
+absl::StatusOr<std::shared_ptr<const Model>> FindModel(Registry& models, std::string_view name) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<LiveModel> live, models.Find(name));
+  return live->Current();
+}
+
+// Events that wait for a learner.
+template <typename Response>
+struct Queued {
+  Batch batch;
+  double probability = 0;
+  Charge held;
+  Reply<Response> reply;
+};
+
+void Fill(const Model::Learned& learned, double probability, v1::ObserveResponse& response) {
+  response.set_probability(probability);
+  response.set_duplicate(learned.duplicates > 0);
+}
+
+void Fill(const Model::Learned& learned, double, v1::ObserveBatchResponse& response) {
+  response.set_duplicates(learned.duplicates);
+}
+
+absl::Status BuildBatch(const LiveModel& live, const v1::ObserveRequest& request, Batch& batch) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<const Model> model, live.Current());
+  return Annotate(DecodeEvent(request.features(), request.sparse(), OutcomeOf(request),
+                              StartBatch(*model, Purpose::kLearn, batch)),
+                  "event 0");
+}
+
+template <typename Request, typename Response>
+absl::Status Enqueue(Registry& models, const Request& request, Charge held, Reply<Response> reply) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<LiveModel> live, models.Find(request.model()));
+  auto queued = std::make_shared<Queued<Response>>();
+  RETURN_IF_ERROR(BuildBatch(*live, request, queued->batch));
+  RETURN_IF_ERROR(Hold(held, queued->batch.bytes()));
+  queued->held = std::move(held);
+  queued->reply = std::move(reply);
+
+  LiveModel::Write write;
+  write.batch = &queued->batch;
+  if (queued->batch.size() == 1) write.probabilities = {&queued->probability, 1};
+  write.done = [queued](const absl::StatusOr<Model::Learned>& learned) {
+    Response response;
+    if (learned.ok()) {
+      response.set_version(learned->version);
+      Fill(*learned, queued->probability, response);
+    }
+    queued->reply(learned.status(), response);
+  };
+  live->Observe(std::move(write));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status Hold(Charge& held, size_t bytes) {
+  constexpr size_t kBytesPerCall = 16 << 10;
+  if (held.Try(kBytesPerCall + bytes)) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      "the server is overloaded: calls waiting already hold all that --max-pending allows; retry "
+      "shortly, or send smaller batches");
+}
+
+absl::Status BuildBatch(const LiveModel& live, const v1::ObserveBatchRequest& request,
+                        Batch& batch) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<const Model> model, live.Current());
+  BatchBuilder& builder = StartBatch(*model, Purpose::kLearn, batch);
+  RETURN_IF_ERROR(builder.SetBatchId(request.batch_id()));
+  return DecodeEvents(request, builder);
+}
+
+absl::Status Handle(Registry&, const v1::PingRequest&, v1::PingResponse&) {
+  return absl::OkStatus();
+}
+
+absl::Status Handle(Registry& models, const v1::PredictRequest& request,
+                    v1::PredictResponse& response) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<const Model> model, FindModel(models, request.model()));
+  thread_local Batch batch;
+  RETURN_IF_ERROR(Annotate(DecodeEvent(request.features(), request.sparse(), {},
+                                       StartBatch(*model, Purpose::kPredict, batch)),
+                           "event 0"));
+  double probability = 0;
+  ASSIGN_OR_RETURN(const uint64_t version, model->Predict(batch, {&probability, 1}));
+  response.set_probability(probability);
+  response.set_version(version);
+  return absl::OkStatus();
+}
+
+absl::Status Handle(Registry& models, const v1::PredictBatchRequest& request,
+                    v1::PredictBatchResponse& response) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<const Model> model, FindModel(models, request.model()));
+  Batch batch;
+  RETURN_IF_ERROR(DecodeEvents(request, StartBatch(*model, Purpose::kPredict, batch)));
+  auto& probabilities = *response.mutable_probabilities();
+  probabilities.Resize(static_cast<int>(batch.size()), 0);
+  ASSIGN_OR_RETURN(const uint64_t version,
+                   model->Predict(batch, {probabilities.mutable_data(), batch.size()}));
+  response.set_version(version);
+  return absl::OkStatus();
+}
+
+absl::Status Handle(Registry& models, const v1::ObserveRequest& request, Charge held,
+                    Reply<v1::ObserveResponse> reply) {
+  return Enqueue(models, request, std::move(held), std::move(reply));
+}
+
+absl::Status Handle(Registry& models, const v1::ObserveBatchRequest& request, Charge held,
+                    Reply<v1::ObserveBatchResponse> reply) {
+  return Enqueue(models, request, std::move(held), std::move(reply));
+}
+
+absl::Status Handle(Registry& models, const v1::GetConvergenceRequest& request,
+                    v1::Convergence& response) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<const Model> model, FindModel(models, request.model()));
+  Describe(model->Report(), response);
+  return absl::OkStatus();
+}
+
+void Describe(const Metrics& metrics, v1::Convergence& out) {
+  out.Clear();
+  out.set_events(metrics.events);
+  out.set_rolling_log_loss(metrics.rolling_log_loss);
+  out.set_baseline_log_loss(metrics.baseline_log_loss);
+  out.set_calibration(metrics.calibration);
+  out.set_window_events(metrics.window_events);
+  out.set_positive_rate(metrics.positive_rate);
+  out.set_lifetime_log_loss(metrics.lifetime_log_loss);
+  for (const Metrics::Point& point : metrics.history) {
+    v1::HistoryPoint& added = *out.add_history();
+    added.set_events(point.events);
+    added.set_log_loss(point.log_loss);
+    added.set_baseline_log_loss(point.baseline_log_loss);
+  }
+}
+
+}  // namespace freshet

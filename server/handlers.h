@@ -1,0 +1,44 @@
+// What each unary call does, apart from how it arrived. freshet.proto documents them.
+// A request need only live until Handle returns.
+#pragma once
+
+#include <functional>
+
+#include "freshet/v1/freshet.pb.h"
+#include "server/models/registry.h"
+
+namespace freshet {
+
+// These never wait for the disk.
+absl::Status Handle(Registry& models, const v1::PingRequest&, v1::PingResponse&);
+absl::Status Handle(Registry& models, const v1::PredictRequest&, v1::PredictResponse&);
+absl::Status Handle(Registry& models, const v1::PredictBatchRequest&, v1::PredictBatchResponse&);
+absl::Status Handle(Registry& models, const v1::GetConvergenceRequest&, v1::Convergence&);
+absl::Status Handle(Registry& models, const v1::ListModelsRequest&, v1::ListModelsResponse&);
+
+// These do.
+absl::Status Handle(Registry& models, const v1::CreateModelRequest&, v1::Model&);
+absl::Status Handle(Registry& models, const v1::GetModelRequest&, v1::Model&);
+absl::Status Handle(Registry& models, const v1::UpdateModelRequest&, v1::Model&);
+absl::Status Handle(Registry& models, const v1::RollbackModelRequest&, v1::Model&);
+absl::Status Handle(Registry& models, const v1::DeleteModelRequest&, v1::DeleteModelResponse&);
+
+// These queue the events for the model's learner, which calls `reply` once; unless they return an
+// error. `held` is made to cover the queued events, and is kept until then.
+template <typename Response>
+using Reply = std::function<void(const absl::Status&, const Response&)>;
+absl::Status Handle(Registry& models, const v1::ObserveRequest&, Charge held,
+                    Reply<v1::ObserveResponse> reply);
+absl::Status Handle(Registry& models, const v1::ObserveBatchRequest&, Charge held,
+                    Reply<v1::ObserveBatchResponse> reply);
+
+// For the streaming calls.
+absl::Status BuildBatch(const LiveModel& model, const v1::ObserveBatchRequest& request,
+                        Batch& batch);
+void Describe(const Metrics& metrics, v1::Convergence& out);
+absl::Status Describe(const LiveModel& model, v1::Model& out);
+
+// Makes `held` cover a call that holds this many bytes, or refuses it as overload.
+absl::Status Hold(Charge& held, size_t bytes);
+
+}  // namespace freshet

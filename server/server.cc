@@ -1,0 +1,177 @@
+#include "server/server.h"
+
+#include <absl/strings/numbers.h>
+#include <arpa/inet.h>
+#include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/health_check_service_interface.h>
+#include <spdlog/spdlog.h>
+
+#include "server/grpc_calls.h"
+
+namespace freshet {
+namespace {
+
+constexpr auto kDrainTime = std::chrono::seconds(5);
+
+struct Address {
+  std::string host;  // An IPv6 address keeps its brackets.
+  int port = 0;
+};
+
+absl::StatusOr<Address> ParseAddress(const std::string& text) {
+  const size_t colon = text.rfind(':');
+  Address address{text.substr(0, colon)};
+  if (colon == std::string::npos || colon == 0 ||
+      !absl::SimpleAtoi(text.substr(colon + 1), &address.port) || address.port < 0 ||
+      address.port > 65535) {
+    return InvalidArgument("--listen is {}; write HOST:PORT, such as 127.0.0.1:50051",
+                           Quoted(text));
+  }
+  // The name stands for two addresses, and gRPC would not say if one of them were taken.
+  if (address.host == "localhost") address.host = "127.0.0.1";
+  return address;
+}
+
+bool IsLoopback(const std::string& host) {
+  in_addr address{};
+  return host == "[::1]" ||
+         (inet_pton(AF_INET, host.c_str(), &address) == 1 && ntohl(address.s_addr) >> 24 == 127);
+}
+
+absl::StatusOr<std::string> ReadSecret(const std::string& path) {
+  ASSIGN_OR_RETURN(const auto file, FileSystem::Real().Open(path, FileSystem::Mode::kRead));
+  std::string buffer(1 << 20, '\0');
+  ASSIGN_OR_RETURN(const std::string_view text, file->Read(0, buffer));
+  if (text.empty() || text.size() == buffer.size()) {
+    return InvalidArgument("{} is empty or over 1 MiB; check that it is the right file", path);
+  }
+  return std::string(text);
+}
+
+absl::StatusOr<Access> ReadAccess(const std::string& path) {
+  if (path.empty()) return Access();
+  ASSIGN_OR_RETURN(const std::string text, ReadSecret(path));
+  absl::StatusOr<Access> access = Access::Parse(text);
+  RETURN_IF_ERROR(Annotate(access.status(), path));
+  return access;
+}
+
+absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> ReadCredentials(
+    const ServerOptions& options) {
+  if (options.tls_cert.empty() && options.tls_key.empty() && options.tls_client_ca.empty()) {
+    return grpc::InsecureServerCredentials();
+  }
+  if (options.tls_cert.empty() || options.tls_key.empty()) {
+    return InvalidArgument("TLS needs both --tls-cert and --tls-key");
+  }
+  grpc::SslServerCredentialsOptions tls;
+  auto& pair = tls.pem_key_cert_pairs.emplace_back();
+  ASSIGN_OR_RETURN(pair.private_key, ReadSecret(options.tls_key));
+  ASSIGN_OR_RETURN(pair.cert_chain, ReadSecret(options.tls_cert));
+  if (!options.tls_client_ca.empty()) {
+    ASSIGN_OR_RETURN(tls.pem_root_certs, ReadSecret(options.tls_client_ca));
+    tls.client_certificate_request = GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY;
+  }
+  return grpc::SslServerCredentials(tls);
+}
+
+absl::Status CheckExposure(const ServerOptions& options, const Address& address) {
+  if (IsLoopback(address.host)) return absl::OkStatus();
+  if (options.token_file.empty() && options.tls_client_ca.empty() &&
+      !options.allow_unauthenticated) {
+    return InvalidArgument(
+        "anyone who can reach {} could read, teach or delete the models; give --token-file or "
+        "--tls-client-ca, or on a network you trust, --allow-unauthenticated",
+        options.listen);
+  }
+  if (options.tls_cert.empty()) {
+    spdlog::warn("calls to {} are not encrypted; --tls-cert and --tls-key turn on TLS",
+                 options.listen);
+  }
+  return absl::OkStatus();
+}
+
+void Configure(const ServerOptions& options, grpc::ServerBuilder& builder) {
+  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  builder.SetMaxReceiveMessageSize(Server::kMaxMessageBytes);
+  grpc::ResourceQuota quota;
+  builder.SetResourceQuota(
+      quota.Resize(options.max_pending_bytes + size_t{8} * Server::kMaxMessageBytes));
+
+  // gRPC inflates a message before it checks the size.
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
+
+  // Frees the streams of clients that have vanished, and lets clients check on the server.
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 1000);
+}
+
+class GrpcServer final : public Server {
+ public:
+  GrpcServer(std::unique_ptr<Registry> models, Access access, const ServerOptions& options)
+      : models_(std::move(models)),
+        backend_{*models_, std::move(access), MemoryBudget(options.max_pending_bytes),
+                 OpenStreams(options.max_streams)},
+        service_(MakeGrpcService(backend_)) {}
+
+  absl::Status Listen(const ServerOptions& options, const Address& address,
+                      const std::shared_ptr<grpc::ServerCredentials>& credentials) {
+    grpc::EnableDefaultHealthCheckService(true);
+    grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+    grpc::ServerBuilder builder;
+    Configure(options, builder);
+    address_ = address;
+    builder.AddListeningPort(this->address(), credentials, &address_.port);
+    builder.RegisterService(service_.get());
+    server_ = builder.BuildAndStart();
+    if (server_ == nullptr) {
+      return Error(
+          absl::StatusCode::kUnavailable,
+          "cannot listen on {}: the port is in use or the address is not this machine's{}; "
+          "stop the other program, or choose another --listen",
+          options.listen,
+          options.tls_cert.empty() ? "" : ", or the TLS files are not matching PEM");
+    }
+    server_->GetHealthCheckService()->SetServingStatus("freshet.v1.Freshet", true);
+    return absl::OkStatus();
+  }
+
+  std::string address() const override {
+    return fmt::format("{}:{}", address_.host, address_.port);
+  }
+
+  absl::Status Stop() override {
+    server_->GetHealthCheckService()->Shutdown();
+    backend_.streams.Drain();
+    server_->Shutdown(std::chrono::system_clock::now() + kDrainTime);
+    server_.reset();
+    backend_.disk.Stop();
+    backend_.workers.Stop();
+    return models_->SaveAll();
+  }
+
+ private:
+  std::unique_ptr<Registry> models_;
+  Backend backend_;
+  std::unique_ptr<grpc::Service> service_;
+  std::unique_ptr<grpc::Server> server_;
+  Address address_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& options) {
+  ASSIGN_OR_RETURN(const Address address, ParseAddress(options.listen));
+  RETURN_IF_ERROR(CheckExposure(options, address));
+  ASSIGN_OR_RETURN(const auto credentials, ReadCredentials(options));
+  ASSIGN_OR_RETURN(Access access, ReadAccess(options.token_file));
+  ASSIGN_OR_RETURN(std::unique_ptr<Registry> models, Registry::Open(options.models));
+  auto server = std::make_unique<GrpcServer>(std::move(models), std::move(access), options);
+  RETURN_IF_ERROR(server->Listen(options, address, credentials));
+  return server;
+}
+
+}  // namespace freshet

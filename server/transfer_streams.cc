@@ -1,0 +1,113 @@
+// ExportModel and ImportModel. Each alternates between one disk task and one network operation,
+// so it needs no lock and holds one chunk.
+
+#include "server/grpc_calls.h"
+#include "server/handlers.h"
+
+namespace freshet {
+namespace {
+
+constexpr size_t kChunkBytes = 1 << 20;
+
+template <typename Self, typename Reactor>
+class Transfer : public GrpcStream<Self, Reactor> {
+ protected:
+  using GrpcStream<Self, Reactor>::GrpcStream;
+
+  // Runs a step on a disk thread. An error ends the call.
+  void Then(absl::Status (Self::*step)()) {
+    this->backend_.disk.Post([self = this->shared_from_this(), step] {
+      if (const absl::Status status = (*self.*step)(); !status.ok()) self->Finish(ToGrpc(status));
+    });
+  }
+};
+
+class Export final : public Transfer<Export, grpc::ServerWriteReactor<v1::ExportModelResponse>> {
+ public:
+  Export(Backend& backend, std::string name) : Transfer(backend), name_(std::move(name)) {}
+
+  void Start() { Then(&Export::SendNext); }
+
+  void OnWriteDone(bool ok) override {
+    if (!ok) return Finish(grpc::Status::CANCELLED);
+    Then(&Export::SendNext);
+  }
+
+ private:
+  absl::Status SendNext() {
+    if (file_ == nullptr) {
+      ASSIGN_OR_RETURN(const std::shared_ptr<LiveModel> model, backend_.models.Find(name_));
+      ASSIGN_OR_RETURN(file_, model->Export());
+    }
+    std::string& chunk = *message_.mutable_chunk();
+    chunk.resize(kChunkBytes);
+    ASSIGN_OR_RETURN(const std::string_view bytes, file_->Read(offset_, chunk));
+    chunk.resize(bytes.size());
+    offset_ += chunk.size();
+    if (chunk.empty()) {
+      Finish(grpc::Status::OK);
+    } else {
+      StartWrite(&message_);
+    }
+    return absl::OkStatus();
+  }
+
+  const std::string name_;
+  std::unique_ptr<File> file_;
+  uint64_t offset_ = 0;
+  v1::ExportModelResponse message_;
+};
+
+class Import final : public Transfer<Import, grpc::ServerReadReactor<v1::ImportModelRequest>> {
+ public:
+  Import(Backend& backend, const grpc::CallbackServerContext* context, v1::Model* response)
+      : Transfer(backend), context_(context), response_(response) {}
+
+  void Start() { StartRead(&message_); }
+
+  void OnReadDone(bool ok) override { Then(ok ? &Import::Store : &Import::Install); }
+
+ private:
+  absl::Status Store() {
+    if (upload_ == nullptr) {
+      name_ = message_.name();
+      replace_ = message_.replace();
+      ASSIGN_OR_RETURN(upload_, backend_.models.StartUpload(name_, replace_));
+    }
+    RETURN_IF_ERROR(upload_->Append(message_.chunk()));
+    StartRead(&message_);
+    return absl::OkStatus();
+  }
+
+  absl::Status Install() {
+    if (context_->IsCancelled()) return absl::CancelledError();
+    if (upload_ == nullptr) return InvalidArgument("the stream was empty; send a model file");
+    ASSIGN_OR_RETURN(const auto model, backend_.models.Import(name_, replace_, *upload_));
+    upload_.reset();
+    RETURN_IF_ERROR(Describe(*model, *response_));
+    Finish(grpc::Status::OK);
+    return absl::OkStatus();
+  }
+
+  const grpc::CallbackServerContext* const context_;
+  v1::Model* const response_;
+  v1::ImportModelRequest message_;
+  std::string name_;
+  bool replace_ = false;
+  std::unique_ptr<Registry::Upload> upload_;
+};
+
+}  // namespace
+
+grpc::ServerWriteReactor<v1::ExportModelResponse>* OpenExport(
+    Backend& backend, grpc::CallbackServerContext& context, const v1::ExportModelRequest& request) {
+  return Export::Open(backend, context, Role::kAdmin, request.name());
+}
+
+grpc::ServerReadReactor<v1::ImportModelRequest>* OpenImport(Backend& backend,
+                                                            grpc::CallbackServerContext& context,
+                                                            v1::Model& response) {
+  return Import::Open(backend, context, Role::kAdmin, &context, &response);
+}
+
+}  // namespace freshet
