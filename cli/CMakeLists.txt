@@ -11,6 +11,7 @@ freshet_program(freshet
     predict.cc
     remote.cc
     replay.cc
+    serve.cc
     status.cc
   LIBRARIES
     CLI11::CLI11
@@ -18,5 +19,7 @@ freshet_program(freshet
     freshet_client
     freshet_formats
     freshet_learn
+    freshet_server
+    spdlog::spdlog
 )
 target_compile_definitions(freshet PRIVATE FRESHET_VERSION="${PROJECT_VERSION}")

@@ -36,6 +36,7 @@ int main(int argc, char** argv) {
   app.get_formatter()->column_width(32);
 
   freshet::cli::Action action;
+  freshet::cli::AddServeCommand(app, action);
   freshet::cli::AddObserveCommand(app, action);
   freshet::cli::AddPredictCommand(app, action);
   freshet::cli::AddStatusCommand(app, action);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <grpcpp/grpcpp.h>
+#include <grpcpp/impl/service_type.h>
 #include <grpcpp/support/proto_buffer_reader.h>
 
 #include "freshet/v1/freshet.pb.h"

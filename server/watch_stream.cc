@@ -63,7 +63,7 @@ class Watch final : public GrpcStream<Watch, grpc::ServerWriteReactor<v1::Conver
   absl::Status SendIfChanged() {
     ASSIGN_OR_RETURN(const std::shared_ptr<LiveModel> live, backend_.models.Find(name_));
     ASSIGN_OR_RETURN(const std::shared_ptr<const Model> model, live->Current());
-    if (model == model_sent_.lock() && model->version() == message_.events())
+    if (model->version() == message_.events() && model == model_sent_.lock())
       return absl::OkStatus();
     model_sent_ = model;
     Describe(model->Report(), message_);
