@@ -130,5 +130,34 @@ TEST_F(ModelCommands, LoopbackBypassesAProxy) {
               HasSubstr("default"));
 }
 
+TEST_F(ModelCommands, TokensAndCertificatesReachTheServer) {
+  const std::string cert = dir_.Path("cert.pem");
+  const std::string key = dir_.Path("key.pem");
+  ASSERT_EQ(RunProgram({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
+                        "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=test", "-addext",
+                        "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", cert})
+                .exit_code,
+            0);
+  const std::string secret = "0123456789abcdef0123456789abcdef";
+  ASSERT_OK_AND_ASSIGN(
+      server_, ServerProcess::Start(dir_.Path("guarded"),
+                                    {"--tls-cert", cert, "--tls-key", key, "--tls-client-ca", cert,
+                                     "--token-file", dir_.Write("tokens", "observe " + secret)}));
+  const std::string token = dir_.Write("token", secret + "\r\n");
+  const auto with_certificate = [&](Words words) {
+    words.insert(words.end(), {"--tls-ca", cert, "--tls-cert", cert, "--tls-key", key});
+    return Run(words, {.input = "label,kg\n1,2\n"});
+  };
+  EXPECT_THAT(with_certificate({"observe", "-", "--token-file", token}).out,
+              HasSubstr("Learned 1 event"));
+  EXPECT_THAT(with_certificate({"model", "create", "a", "--token-file", token}), Fails(1, "admin"));
+  EXPECT_THAT(with_certificate({"status"}), Fails(1, "token"));
+  EXPECT_THAT(with_certificate({"status", "--token-file", dir_.Write("none", "\n")}),
+              Fails(1, "is empty"));
+  EXPECT_THAT(Run({"status", "--timeout", "0.2"}), Fails(1, "TLS"));
+  EXPECT_THAT(Run({"status", "--timeout", "0.2", "--tls"}), Fails(1, "certificates"));
+  EXPECT_THAT(Run({"status", "--timeout", "0.2", "--tls-ca", cert}), Fails(1, "certificates"));
+}
+
 }  // namespace
 }  // namespace freshet

@@ -58,6 +58,7 @@ pid_t Spawn(std::vector<std::string> command, int in, int out, int err) {
   if (child != 0) return child;
   if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent && dup2(in, STDIN_FILENO) >= 0 &&
       dup2(out, STDOUT_FILENO) >= 0 && dup2(err, STDERR_FILENO) >= 0) {
+    closefrom(STDERR_FILENO + 1);  // Or the child would hold the test's pipes open.
     execvp(argv[0], argv.data());
   }
   _exit(127);
