@@ -1,0 +1,42 @@
+// The benchmarks. Each starts what it needs, prints its tables and cleans up.
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+
+#include "bench/vw.h"
+
+namespace freshet::bench {
+
+struct Settings {
+  size_t Scaled(double count) const { return static_cast<size_t>(std::max(1.0, count * scale)); }
+
+  double scale = 1;  // Multiplies every size and duration.
+  int repetitions = 5;
+  std::string data;  // The folder that FolderCase reads.
+  Vw vw;
+};
+
+// file_cases.cc
+absl::Status ReplayCase(const Settings& settings);
+absl::Status FolderCase(const Settings& settings);
+
+// stream_cases.cc
+absl::Status StreamCase(const Settings& settings);
+absl::Status DownsamplingCase(const Settings& settings);
+
+// call_cases.cc
+absl::Status UnaryCase(const Settings& settings);
+absl::Status BatchCase(const Settings& settings);
+absl::Status SnapshotCase(const Settings& settings);
+
+// size_cases.cc
+absl::Status MemoryCase(const Settings& settings);
+absl::Status CapCase(const Settings& settings);
+absl::Status ModelsCase(const Settings& settings);
+absl::Status RestartCase(const Settings& settings);
+
+}  // namespace freshet::bench

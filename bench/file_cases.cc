@@ -1,0 +1,168 @@
+// Learning from files, beside VW.
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+
+#include <cmath>
+#include <set>
+
+#include "bench/cases.h"
+#include "bench/measure.h"
+#include "bench/target.h"
+#include "core/base/status.h"
+
+namespace freshet::bench {
+namespace {
+
+absl::StatusOr<Figures> TimeVw(const Vw& vw, const std::string& path) {
+  ASSIGN_OR_RETURN(const double seconds, vw.Seconds(path));
+  return Figures{{"seconds", seconds}};
+}
+
+absl::StatusOr<Figures> TimeReplay(const std::string& path) {
+  ASSIGN_OR_RETURN(const ProgramRun run, TimeFreshet({"replay", path}));
+  return Figures{{"seconds", run.seconds}};
+}
+
+absl::StatusOr<Figures> TimeObserve(const std::string& path, size_t events) {
+  ASSIGN_OR_RETURN(const Target target, Target::Start());
+  ASSIGN_OR_RETURN(const auto run, TimeFreshet({"observe", path, "--server", target.address()}));
+  RETURN_IF_ERROR(CheckLearned(target.client(), events));
+  ASSIGN_OR_RETURN(const v1::Convergence convergence, target.client().GetConvergence());
+  return Figures{{"seconds", run.seconds}, {"loss", convergence.lifetime_log_loss()}};
+}
+
+// Scored as VW is, from the predictions. `vw_text` holds the same events.
+absl::StatusOr<double> ReplayLoss(const std::string& path, const std::string& vw_text) {
+  const TempDir folder;
+  const std::string predictions = folder.Path("predictions");
+  RETURN_IF_ERROR(TimeFreshet({"replay", path, "--predictions", predictions}).status());
+  return MeanLoss(predictions, vw_text);
+}
+
+// The column `vw_tuned` by the column `name`. Empty if there is no such file.
+absl::StatusOr<Figures> ReadBaselines(const std::string& path) {
+  std::ifstream file(path);
+  Figures tuned;
+  Row headings;
+  for (std::string line; std::getline(file, line);) {
+    const Row cells = absl::StrSplit(absl::StripAsciiWhitespace(line), ',');
+    if (headings.empty()) {
+      headings = cells;
+    } else if (cells != Row{""}) {
+      std::map<std::string, std::string> row;
+      for (size_t i = 0; i < std::min(cells.size(), headings.size()); ++i) {
+        row[headings[i]] = cells[i];
+      }
+      if (!row.contains("name") || !absl::SimpleAtod(row["vw_tuned"], &tuned[row["name"]])) {
+        return InvalidArgument("{}: the row {} needs a `name`, and a number under `vw_tuned`", path,
+                               Quoted(line));
+      }
+    }
+  }
+  return tuned;
+}
+
+absl::StatusOr<std::set<std::filesystem::path>> ListStreams(const std::string& folder) {
+  const std::set<std::filesystem::path> extensions = {".csv", ".tsv",    ".jsonl",
+                                                      ".svm", ".libsvm", ".vw"};
+  std::set<std::filesystem::path> paths;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    const std::filesystem::path& path = entry.path();
+    const std::filesystem::path name = path.extension() == ".gz" ? path.stem() : path.filename();
+    if (name != "baselines.csv" && extensions.contains(name.extension())) paths.insert(path);
+  }
+  if (!paths.empty()) return paths;
+  return InvalidArgument("{} has no .csv, .tsv, .jsonl, .svm, .libsvm or .vw file, plain or .gz",
+                         Quoted(folder));
+}
+
+absl::StatusOr<Figures> CompareOnFile(const Settings& settings, const std::string& path) {
+  const TempDir folder;
+  const std::string text = folder.Path("events.vw");
+  RETURN_IF_ERROR(ConvertToVw(path, text));
+  std::ifstream lines(text);
+  const double events = std::count(std::istreambuf_iterator(lines), {}, '\n');
+  ASSIGN_OR_RETURN(const double loss, ReplayLoss(path, text));
+  ASSIGN_OR_RETURN(const double vw_loss, settings.vw.Loss(text));
+  const std::vector<Trial> trials = {{"freshet replay", [&] { return TimeReplay(path); }},
+                                     {"VW", [&] { return TimeVw(settings.vw, text); }}};
+  ASSIGN_OR_RETURN(const auto times, Interleave(settings.repetitions, trials));
+  return Figures{{"events", events},
+                 {"speed", events / times[0].at("seconds")},
+                 {"vw_speed", events / times[1].at("seconds")},
+                 {"loss", loss},
+                 {"vw_loss", vw_loss}};
+}
+
+double GeometricMean(const std::vector<double>& values) {
+  double logs = 0;
+  for (const double value : values) logs += std::log(value);
+  return std::exp(logs / values.size());
+}
+
+}  // namespace
+
+absl::Status ReplayCase(const Settings& settings) {
+  const size_t events = settings.Scaled(1e6);
+  const TempDir folder;
+  const std::string text = folder.Path("clicks.vw");
+  const std::string csv = folder.Path("clicks.csv");
+  RETURN_IF_ERROR(WriteClickFile(events, TextFormat::kVw, text));
+  RETURN_IF_ERROR(WriteClickFile(events, TextFormat::kCsv, csv));
+
+  const std::vector<Trial> trials = {
+      {"VW, VW text", [&] { return TimeVw(settings.vw, text); }},
+      {"freshet replay, VW text", [&] { return TimeReplay(text); }},
+      {"freshet replay, CSV", [&] { return TimeReplay(csv); }},
+      {"freshet observe, VW text", [&] { return TimeObserve(text, events); }},
+      {"freshet observe, CSV", [&] { return TimeObserve(csv, events); }}};
+  ASSIGN_OR_RETURN(auto results, Interleave(settings.repetitions, trials));
+  ASSIGN_OR_RETURN(results[0]["loss"], settings.vw.Loss(text));
+  ASSIGN_OR_RETURN(results[1]["loss"], ReplayLoss(text, text));
+  ASSIGN_OR_RETURN(results[2]["loss"], ReplayLoss(csv, text));
+
+  std::vector<Row> rows = {{"", "Seconds", "Events/s", "Speed / VW", "Log loss", "Loss / VW"}};
+  const Figures& vw = results[0];
+  for (size_t i = 0; i < trials.size(); ++i) {
+    const double seconds = results[i].at("seconds");
+    const double loss = results[i].at("loss");
+    rows.push_back({trials[i].name, Cell(seconds, 3), Cell(events / seconds),
+                    Cell(vw.at("seconds") / seconds, 2), Cell(loss, 5),
+                    Cell(loss / vw.at("loss"), 3)});
+  }
+  PrintTable(fmt::format("replay: a file of {} click events", Cell(events)), rows);
+  return absl::OkStatus();
+}
+
+absl::Status FolderCase(const Settings& settings) {
+  if (settings.data.empty()) return InvalidArgument("name the folder with --data");
+  ASSIGN_OR_RETURN(const auto paths, ListStreams(settings.data));
+  ASSIGN_OR_RETURN(const Figures tuned, ReadBaselines(settings.data + "/baselines.csv"));
+
+  std::vector<Row> rows = {{"Stream", "Events", "Events/s", "VW events/s", "Log loss", "VW loss",
+                            "Loss / VW", "Loss / tuned VW"}};
+  std::vector<double> over_vw;
+  std::vector<double> over_tuned;
+  for (const std::filesystem::path& path : paths) {
+    const std::string name = (path.extension() == ".gz" ? path.stem() : path).stem();
+    ASSIGN_OR_RETURN(const Figures result, CompareOnFile(settings, path));
+    const double loss = result.at("loss");
+    over_vw.push_back(loss / result.at("vw_loss"));
+    if (tuned.contains(name)) over_tuned.push_back(loss / tuned.at(name));
+    rows.push_back({name, Cell(result.at("events")), Cell(result.at("speed")),
+                    Cell(result.at("vw_speed")), Cell(loss, 5), Cell(result.at("vw_loss"), 5),
+                    Cell(over_vw.back(), 4),
+                    Cell(tuned.contains(name) ? over_tuned.back() : kUnmeasured, 4)});
+  }
+  rows.push_back({"Geometric mean", "", "", "", "", "", Cell(GeometricMean(over_vw), 4),
+                  Cell(GeometricMean(over_tuned), 4)});
+  rows.push_back({"Worst", "", "", "", "", "", Cell(Quantile(over_vw, 1), 4),
+                  Cell(Quantile(over_tuned, 1), 4)});
+  PrintTable(
+      "folder: Freshet reads each file as it is, and VW an uncompressed copy in its own format.\n"
+      "On a small file, speed is mostly the cost of starting.",
+      rows);
+  return absl::OkStatus();
+}
+
+}  // namespace freshet::bench
