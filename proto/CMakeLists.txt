@@ -24,7 +24,7 @@ target_include_directories(freshet_messages SYSTEM PUBLIC ${out})
 target_link_libraries(freshet_messages PUBLIC protobuf::libprotobuf)
 
 if(NOT FRESHET_CORE_ONLY)
-  pkg_check_modules(grpc REQUIRED IMPORTED_TARGET GLOBAL grpc++)
+  pkg_check_modules(grpc REQUIRED IMPORTED_TARGET GLOBAL grpc++>=1.51)
   find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
   generate(freshet GRPC)
   add_library(freshet_proto STATIC

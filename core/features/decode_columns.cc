@@ -101,7 +101,7 @@ absl::Status CheckShape(const v1::Columns& columns, size_t events, Purpose purpo
     if (const absl::Status status = CheckValues(column, events); !status.ok()) {
       return Annotate(status, name());
     }
-    if (column.rows().empty() && ValueCount(column) != 0 && ValueCount(column) != events) {
+    if (column.rows().empty() && ValueCount(column) != events) {
       return CheckLength(name(), ValueCount(column), events);
     }
   }

@@ -40,7 +40,6 @@ struct Forecast {
   alignas(64) double inputs[kLanes];  // z, for the mixer.
   alignas(32) float z[kLanes];
   alignas(32) float s[kLanes];
-  alignas(32) float root[kLanes];  // sqrt(1 + 0.2·s)
   double margin;
 };
 
@@ -83,7 +82,6 @@ HWY_INLINE Forecast MakeForecast(const Shared& shared, std::span<const Term> ter
     const auto root = hn::Sqrt(hn::MulAdd(s, hn::Set(kFloats, kCaution), hn::Set(kFloats, 1)));
     hn::Store(Within(hn::Div(a, root), hn::Set(kFloats, kSurestMargin)), kFloats, forecast.z + i);
     hn::Store(s, kFloats, forecast.s + i);
-    hn::Store(root, kFloats, forecast.root + i);
   }
   std::copy_n(forecast.z, kLanes, forecast.inputs);
   forecast.margin = Dot(shared.mix, forecast.inputs);
@@ -102,10 +100,12 @@ HWY_INLINE void StepLanes(Shared& shared, std::span<const Term> terms, const For
     const auto h = hn::Mul(weight, hn::Mul(p, hn::Sub(one, p)));
     const auto damping = hn::Div(one, hn::MulAdd(h, s, one));
     const auto error = hn::Mul(weight, hn::Sub(hn::Set(kFloats, example.label ? 1 : 0), p));
-    const auto longest =
-        hn::Div(hn::Mul(hn::Set(kFloats, kLongestMove), hn::Load(kFloats, forecast.root + i)), s);
-    const auto gain = Within(hn::Mul(error, damping), longest);
-    const auto shrink = hn::Min(hn::Mul(h, damping), hn::Div(hn::Set(kFloats, kMostShrink), s));
+    // An event that would move too far counts as a lighter one.
+    const auto move = hn::Mul(hn::Abs(hn::Mul(error, damping)), hn::Sqrt(s));
+    const auto longest = hn::Set(kFloats, kLongestMove);
+    const auto share = hn::Mul(damping, hn::Div(longest, hn::Max(move, longest)));
+    const auto gain = hn::Mul(error, share);
+    const auto shrink = hn::Min(hn::Mul(h, share), hn::Div(hn::Set(kFloats, kMostShrink), s));
 
     const auto step = [&](Weight& target, auto x, auto drift, auto ceiling) HWY_ATTR {
       const auto v = hn::Load(kFloats, target.variance + i);
@@ -140,9 +140,11 @@ HWY_INLINE void StepMixer(Shared& shared, const Forecast& forecast, const Exampl
   const double p = Sigmoid(forecast.margin + example.offset);
   const double h = example.weight * std::max(p * (1 - p), kLeastMixerCurvature);
   const double damping = 1 / (1 + h * s);
-  const double gain = std::clamp(example.weight * ((example.label ? 1 : 0) - p) * damping,
-                                 -kLongestMove / s, kLongestMove / s);
-  const auto shrink = hn::Set(kDoubles, std::min(h * damping, kMostShrink / s));
+  const double error = example.weight * ((example.label ? 1 : 0) - p);
+  const double move = std::abs(error) * damping * std::sqrt(s);
+  const double share = move > kLongestMove ? damping * kLongestMove / move : damping;
+  const double gain = error * share;
+  const auto shrink = hn::Set(kDoubles, std::min(h * share, kMostShrink / s));
   for (size_t i = 0; i < kLanes; i += hn::Lanes(kDoubles)) {
     const auto along = hn::Load(kDoubles, direction + i);
     hn::Store(hn::MulAdd(along, hn::Set(kDoubles, gain), hn::Load(kDoubles, shared.mix + i)),

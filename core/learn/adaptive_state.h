@@ -17,9 +17,9 @@ inline constexpr float kMostGrowth = 10;
 // How far uncertainty pulls a lane's answer towards one half.
 inline constexpr float kCaution = 0.2;
 
-// However wild an event is, it moves its own margin at most this far, and takes away at most this
-// share of that margin's variance.
-inline constexpr float kLongestMove = 4;
+// However wild an event is, it moves its own margin at most this many deviations, and takes away
+// at most this share of that margin's variance.
+inline constexpr float kLongestMove = 2;
 inline constexpr float kMostShrink = 0.75;
 
 inline constexpr double kMixerPrior = 0.2;

@@ -12,11 +12,12 @@ namespace {
 // Readers and the learner take turns after about this many values: some microseconds of work.
 constexpr size_t kValuesPerTurn = 1024;
 
-// An importance weight counts for at most this many times the recent mean, so one event cannot
-// outweigh a model's past, while weights that are all large are soon believed.
-constexpr double kMostRelativeWeight = 1000;
-constexpr double kHeaviestWeight = 1e12;
-constexpr double kLightestWeight = 1e-12;
+// An importance weight counts for at most this many times the heaviest of late (or 1), so one
+// event cannot outweigh a model's past, while heavy weights that recur are soon believed.
+constexpr double kMostRelativeWeight = 32;
+constexpr double kHeaviestFades = 1 - 1e-5;
+constexpr double kMostWeight = 1e12;
+constexpr double kLeastWeight = 1e-12;
 
 // Where the turn that starts at event `first` ends.
 size_t EndOfTurn(const Batch& batch, size_t first) {
@@ -181,9 +182,9 @@ absl::StatusOr<Model::Learned> Model::Learn(const Batch& batch, std::span<double
 double Model::LearnEvent(const Batch::Event& event, Encoder::Pass& pass) {
   double weight = 0;
   double margin = 0;
-  if (event.weight >= kLightestWeight) {
-    weight = std::min({event.weight, kMostRelativeWeight * usual_weight_, kHeaviestWeight});
-    usual_weight_ = std::max(1.0, usual_weight_ + (weight - usual_weight_) / kMostRelativeWeight);
+  if (event.weight >= kLeastWeight) {
+    weight = std::min({event.weight, kMostRelativeWeight * heaviest_weight_, kMostWeight});
+    heaviest_weight_ = std::max({1.0, weight, heaviest_weight_ * kHeaviestFades});
     margin = rule_->Step(encoder_->Acquire(event, pass), {event.label, weight, sampling_offset_});
   } else {
     margin = rule_->Margin(encoder_->Look(event, pass));

@@ -117,7 +117,7 @@ class Model {
 
   // The learner's alone.
   RecentIds event_ids_{1}, batch_ids_{1};
-  double usual_weight_ = 1;
+  double heaviest_weight_ = 1;
   double sampling_offset_ = 0;
   Marks written_;
   bool settings_written_ = true;

@@ -51,7 +51,7 @@ void Model::WriteProgress(const Marks& since, StateWriter& out) const {
   out.Put(Section::kProgress);
   const std::span<const std::byte> shared = rule_->shared_state();
   std::memcpy(out.Extend(shared.size()), shared.data(), shared.size());
-  out.Put(usual_weight_);
+  out.Put(heaviest_weight_);
   monitor_.Write(since.events, out);
   event_ids_.Write(since.event_ids, out);
   batch_ids_.Write(since.batch_ids, out);
@@ -60,7 +60,7 @@ void Model::WriteProgress(const Marks& since, StateWriter& out) const {
 void Model::ReadProgress(StateReader& in) {
   const std::span<std::byte> shared = rule_->shared_state();
   if (const char* bytes = in.Take(shared.size())) std::memcpy(shared.data(), bytes, shared.size());
-  usual_weight_ = in.Get<double>();
+  heaviest_weight_ = in.Get<double>();
   monitor_.Read(in);
   event_ids_.Read(in);
   batch_ids_.Read(in);

@@ -1,0 +1,9 @@
+find_package(Eigen3 REQUIRED)
+
+freshet_test(core_test
+  SOURCES features_test.cc learning_test.cc safety_test.cc
+  LIBRARIES freshet_learn Eigen3::Eigen hwy::hwy)
+
+if(NOT FRESHET_SANITIZE)
+  freshet_test(allocation_test SOURCES allocation_test.cc LIBRARIES freshet_learn)
+endif()
