@@ -25,7 +25,7 @@ class Target {
   static absl::StatusOr<Target> StartWithCap(uint64_t bytes);
 
   // A server whose default model has no cap but the server's.
-  static absl::StatusOr<Target> StartUncapped() { return StartWithCap(uint64_t{1} << 40); }
+  static absl::StatusOr<Target> StartUncapped() { return StartWithCap(1'000'000'000'000); }
 
   const std::string& address() const { return process_->address(); }
   const Client& client() const { return client_; }
