@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 
 #include <cerrno>
+#include <cstdlib>
 #include <fstream>
 #include <sstream>
 
@@ -11,6 +12,8 @@
 namespace freshet::cli {
 
 absl::StatusOr<Client> Connect(const ServerFlags& flags) {
+  // gRPC would log each failed attempt to connect; the client's error gives the cause once.
+  setenv("GRPC_VERBOSITY", "NONE", /*replace=*/0);
   ClientOptions options = flags.options;
   if (!flags.token_file.empty()) {
     const std::string name = "the token file " + Quoted(flags.token_file);

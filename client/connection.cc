@@ -136,6 +136,9 @@ absl::Status Connection::Unreachable() {
       probe.error_code() == grpc::StatusCode::UNAVAILABLE ? probe.error_message() : "no answer";
   // gRPC's account ends with the cause itself, as in "...: Connection refused".
   if (const size_t colon = cause.rfind(": "); colon != std::string::npos) cause.erase(0, colon + 2);
+  // It gives none when it cannot load a certificate or key.
+  if (cause.empty() && UsesTls(options_))
+    cause = "a TLS file is damaged, or the key does not match";
 
   std::string message = fmt::format("cannot reach a server at {} ({})", options_.address, cause);
   if (!reached_) {

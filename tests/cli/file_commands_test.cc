@@ -137,7 +137,8 @@ TEST_F(FileCommands, FileFlagsNameTheColumns) {
   ASSERT_OK(same.Observe({{"zip", "20"}}, false));
   const double expected = same.Predict({{"zip", "10"}}).value().probability();
   EXPECT_EQ(Output({"predict", "-"}, {.input = R"({"zip": "10"})"}), fmt::format("{}\n", expected));
-  auto json = Json(Output({"predict", "--categorical", "zip", file, "--json"}));
+  auto json = Json(Output({"predict", "--categorical", "zip", file, "--label", "fate", "--weight",
+                           "n", "--id", "order", "--json"}));
   ASSERT_EQ(json["probabilities"].list_value().values_size(), 3);
   EXPECT_EQ(json["probabilities"].list_value().values(0).number_value(), expected);
 

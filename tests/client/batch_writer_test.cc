@@ -82,7 +82,7 @@ TEST_F(BatchWriterTest, RestartsLoseAndRepeatNothing) {
   Write(reference, examples, 1000);
   ASSERT_OK(reference.Close());
 
-  const Client stormy = NewModel("stormy");
+  const Client stormy = calm.WithModel("default");
   BatchWriter writer(stormy);
   for (size_t part = 0; part < 6; ++part) {
     Write(writer, std::span(examples).subspan(part * 4000, 4000), 50);
