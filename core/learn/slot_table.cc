@@ -170,6 +170,7 @@ void SlotTable::Read(StateReader& in) {
 void SlotTable::FinishReading() {
   if (clock_.hand >= size_) clock_.hand = 0;
   allocated_ = std::min(allocated_, size_ + size_ / 8 + 16);
+  if (!charge_.Try(BytesFor(allocated_), kShareOfLargeTables)) allocated_ = size_;
   charge_.Force(BytesFor(allocated_));
   SlotIndex index(allocated_);
   for (Slot slot = 0; slot < size_; ++slot) {
