@@ -102,7 +102,8 @@ class PosixFileSystem final : public FileSystem {
   }
 
   absl::Status MakeFolder(const std::string& path) override {
-    const std::filesystem::path parent = std::filesystem::path(path).parent_path();
+    // With a slash added first, "a/b" and "a/b/" have the same parent.
+    const auto parent = (std::filesystem::path(path) / "").parent_path().parent_path();
     std::error_code error;
     if (!parent.empty()) std::filesystem::create_directories(parent, error);
     RETURN_IF_ERROR(Check(error, "create", path));

@@ -86,20 +86,30 @@ absl::Status Journal::Append(Model& model) {
   last_bytes_ = out.end() - last_start_;
   RETURN_IF_ERROR(status);
 
-  const std::lock_guard lock(mutex_);
-  file_ = std::move(file);  // A sync may have let go of it meanwhile.
-  size_ = out.end();
-  if (!waiting_since_.has_value()) waiting_since_ = std::chrono::steady_clock::now();
+  AwaitSync(std::move(file), out.end());
   return absl::OkStatus();
 }
 
-absl::Status Journal::Undo() {
-  const std::lock_guard lock(sync_mutex_);
-  size_ = last_start_;
-  synced_ = std::min<uint64_t>(synced_, size_);
-  ASSIGN_OR_RETURN(const std::shared_ptr<File> file, Open());
-  return file->Truncate(size_);
+void Journal::AwaitSync(std::shared_ptr<File> file, uint64_t size) {
+  const std::lock_guard lock(mutex_);
+  file_ = std::move(file);  // A sync may have let go of it meanwhile.
+  size_ = size;
+  if (!waiting_since_.has_value()) waiting_since_ = std::chrono::steady_clock::now();
 }
+
+absl::Status Journal::CutAt(uint64_t size) {
+  ASSIGN_OR_RETURN(std::shared_ptr<File> file, Open());
+  {
+    const std::lock_guard lock(sync_mutex_);
+    RETURN_IF_ERROR(file->Truncate(size));
+    synced_ = std::min<uint64_t>(synced_, size);
+    AwaitSync(std::move(file), size);
+  }
+  // Else a power cut could bring back what was cut off, mixed with what is written next.
+  return Sync();
+}
+
+absl::Status Journal::Undo() { return CutAt(last_start_); }
 
 absl::Status Journal::Probe() {
   ASSIGN_OR_RETURN(const std::shared_ptr<File> file, Open());
@@ -108,7 +118,7 @@ absl::Status Journal::Probe() {
   for (uint64_t done = 0; status.ok() && done < 2 * last_bytes_ + 1; done += zeros.size()) {
     status = file->Write(size_ + done, zeros);
   }
-  status.Update(file->Truncate(size_));
+  status.Update(CutAt(size_));
   return status;
 }
 

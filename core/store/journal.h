@@ -29,7 +29,7 @@ class Journal {
   // Writes the model's changes as a record. After a failure, call Undo.
   absl::Status Append(Model& model);
 
-  // Takes back the last Append, whether or not it succeeded.
+  // Takes back the last Append, whether or not it succeeded. OK means that it is gone for good.
   absl::Status Undo();
 
   // Whether an Append like the one undone would fit now.
@@ -44,6 +44,8 @@ class Journal {
 
  private:
   absl::StatusOr<std::shared_ptr<File>> Open();
+  void AwaitSync(std::shared_ptr<File> file, uint64_t size);
+  absl::Status CutAt(uint64_t size);
 
   FileSystem& files_;
   const std::string path_;

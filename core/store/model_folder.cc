@@ -84,6 +84,10 @@ absl::Status ModelFolder::ReplayJournals(uint64_t first, std::vector<JournalInfo
                                          Model& model) {
   std::erase_if(journals, [&](const JournalInfo& journal) { return journal.id < first; });
   if (journals.empty()) return Missing(JournalPath(first));
+  if (journals.front().id != first) {
+    return Missing(fmt::format("snapshot {} in {}, or else {},", journals.front().id, path_,
+                               JournalName(first)));
+  }
 
   std::vector<uint64_t> ends;
   std::string torn;  // The path of a journal with a torn tail, after which none has records.
@@ -121,8 +125,9 @@ absl::Status ModelFolder::Save(const Model& model, int64_t unix_seconds, const S
   ASSIGN_OR_RETURN(const Listing listing, List());
   SnapshotInfo snapshot{.id = 1, .version = 0, .unix_seconds = unix_seconds, .bytes = 0};
   if (!listing.snapshots.empty()) snapshot.id = listing.snapshots.front().id + 1;
-  if (!listing.journals.empty())
+  if (!listing.journals.empty()) {
     snapshot.id = std::max(snapshot.id, listing.journals.back().id + 1);
+  }
 
   absl::Status status = WriteSnapshot(model, sharing, snapshot);
   if (status.ok()) status = Publish(snapshot);

@@ -40,7 +40,8 @@ class ModelFolder {
   absl::StatusOr<std::unique_ptr<Model>> Load(MemoryBudget* budget);
 
   // Makes `model` the folder's model: writes it as a snapshot, starts a new journal, and removes
-  // what is no longer kept. After a failure or crash the folder holds what it did before.
+  // what is no longer kept. After a crash the folder holds that model or the one before. So it may
+  // after a failure that has changed journal(): if the two differ, Save again before appending.
   absl::Status Save(const Model& model, int64_t unix_seconds, const Sharing& sharing);
 
   // The journal to append to; null until a Load or Save succeeds.

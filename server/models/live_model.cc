@@ -34,6 +34,11 @@ absl::StatusOr<std::shared_ptr<const Model>> LiveModel::Current() const {
   return model_;
 }
 
+uint64_t LiveModel::memory_bytes() const {
+  const auto model = Current();
+  return model.ok() ? (*model)->Summarise().memory_bytes : 0;
+}
+
 absl::Status LiveModel::problem() const {
   const std::lock_guard lock(mutex_);
   return problem_;
@@ -180,7 +185,7 @@ absl::Status LiveModel::TakeBack(const absl::Status& cause, Journal& journal) {
     absl::StatusOr<std::unique_ptr<Model>> stored = folder_.Load(&home_.budget);
     if (stored.ok() && *stored != nullptr && (*stored)->version() == journaled_version_) {
       Serve(*std::move(stored));
-      SetProblem(cause, journal.sync_error().ok() ? Remedy::kRoom : Remedy::kSnapshot);
+      SetProblem(cause, Remedy::kRoom);
       return problem();
     }
   }

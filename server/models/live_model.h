@@ -27,6 +27,9 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
     RegistryOptions options;
     MemoryBudget budget;
     ThreadPool learners;
+
+    // Whether the memory cap allows `added` more bytes, once `freed` are given back.
+    absl::Status CheckRoom(uint64_t added, uint64_t freed) const;
   };
 
   // A batch to learn. The callbacks run on the learner, in the order of the Observe calls.
@@ -51,6 +54,9 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
 
   // The model to read now, or why there is none: it is damaged, or has been deleted.
   absl::StatusOr<std::shared_ptr<const Model>> Current() const;
+
+  // 0 without a model.
+  uint64_t memory_bytes() const;
 
   // Why it cannot learn now.
   absl::Status problem() const;
@@ -83,7 +89,7 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
   // Moves the folder to `trash`, and refuses all later calls.
   absl::Status Delete(const std::string& trash);
 
-  // Journals all that has been learned, and syncs it.
+  // Journals all that has been learned, and syncs it. Fails if any of it may not be on the disk.
   absl::Status Flush();
 
   // For calling several times a second: Sync whenever NeedsSync; and Maintain, which takes

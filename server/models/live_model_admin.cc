@@ -27,6 +27,14 @@ uint64_t JournalLimit(const SnapshotInfo& snapshot, uint64_t least) {
 
 }  // namespace
 
+absl::Status LiveModel::Home::CheckRoom(uint64_t added, uint64_t freed) const {
+  if (budget.used() + added < budget.limit() + freed) return absl::OkStatus();
+  return Error(absl::StatusCode::kResourceExhausted,
+               "the models would pass the server's memory cap of {} bytes; delete one, or raise "
+               "--max-memory",
+               budget.limit());
+}
+
 absl::StatusOr<bool> LiveModel::Load() {
   absl::StatusOr<std::unique_ptr<Model>> model = folder_.Load(&home_.budget);
   if (!model.ok()) {
@@ -100,6 +108,9 @@ absl::Status LiveModel::Rollback(uint64_t snapshot_id) {
   const std::lock_guard lock(admin_mutex_);
   if (remedy() == Remedy::kDeleted) return problem();
   ASSIGN_OR_RETURN(auto model, folder_.LoadSnapshot(snapshot_id, &home_.budget));
+  if (const uint64_t freed = memory_bytes(); model->Summarise().memory_bytes > freed) {
+    RETURN_IF_ERROR(home_.CheckRoom(0, freed));
+  }
   return ReplaceLocked(std::move(model));
 }
 
@@ -108,10 +119,18 @@ absl::Status LiveModel::ReplaceLocked(std::unique_ptr<Model> model) {
   return AsLearner([&] {
     if (remedy() == Remedy::kDeleted) return problem();
     const int64_t now = home_.options.unix_seconds();
+    const auto save = [&](const Model& saved) {
+      const std::shared_ptr<Journal> journal = folder_.journal();
+      const absl::Status status = folder_.Save(saved, now, {});
+      if (status.ok() || model_ == nullptr || folder_.journal() == journal) return status;
+      // The snapshot may be on the disk after all, and the present model's changes do not fit it.
+      SetProblem(status, Remedy::kSnapshot);
+      return absl::UnavailableError(status.message());
+    };
     if (model_ != nullptr && (folder_.backlog().journal_bytes > 0 || !problem().ok())) {
-      RETURN_IF_ERROR(folder_.Save(*model_, now, {}));
+      RETURN_IF_ERROR(save(*model_));
     }
-    RETURN_IF_ERROR(folder_.Save(*model, now, {}));
+    RETURN_IF_ERROR(save(*model));
     Serve(std::move(model));
     ClearProblem();
     return absl::OkStatus();
@@ -142,7 +161,7 @@ absl::Status LiveModel::Delete(const std::string& trash) {
 absl::Status LiveModel::Flush() {
   return AsLearner([this] {
     Sync();
-    return problem();
+    return remedy() == Remedy::kRoom ? absl::OkStatus() : problem();
   });
 }
 
@@ -163,7 +182,7 @@ void LiveModel::Sync() {
 
 bool LiveModel::SnapshotDue(int64_t now) const {
   const auto [journal_bytes, snapshot] = folder_.backlog();
-  const int64_t age = now - snapshot.unix_seconds;
+  const int64_t age = std::abs(now - snapshot.unix_seconds);  // Clocks also go back.
   return journal_bytes > JournalLimit(snapshot, kLargeJournal) ||
          (journal_bytes > JournalLimit(snapshot, kSmallJournal) && age >= kSmallJournalSeconds) ||
          (journal_bytes > 0 && age >= kLongestSecondsUnsaved);

@@ -78,6 +78,7 @@ absl::Status Registry::LoadAll() {
   RETURN_IF_ERROR(files_.SyncFolder(root));
   files_.SyncFolder(root + "/..").IgnoreError();  // The parent may not be ours to read.
 
+  RETURN_IF_ERROR(files_.SyncFolder(models_path_));  // A deletion may not be on the disk yet.
   ASSIGN_OR_RETURN(const auto leftovers, files_.List(scratch_path_));
   for (const FileSystem::Entry& entry : leftovers) {
     if (entry.name.ends_with(kScratchSuffix)) {
@@ -91,6 +92,10 @@ absl::Status Registry::LoadAll() {
     auto model = std::make_shared<LiveModel>(home_, name, models_path_ + "/" + folder.name);
     if (model->Load().value_or(true)) models_.emplace(name, std::move(model));
   }
+  return EnsureDefault();
+}
+
+absl::Status Registry::EnsureDefault() {
   return models_.contains(kDefault) ? absl::OkStatus() : AddEmpty(kDefault, {}).status();
 }
 
@@ -109,6 +114,10 @@ void Registry::SyncJournals() {
 }
 
 void Registry::Maintain() {
+  if (!Find(kDefault).ok()) {  // The disk failed as it was being deleted.
+    const std::lock_guard lock(admin_mutex_);
+    EnsureDefault().IgnoreError();
+  }
   for (const auto& model : List()) {
     if (!stopping_) model->Maintain();
   }
@@ -134,8 +143,9 @@ absl::Status Registry::SaveAll() {
 
 absl::StatusOr<std::shared_ptr<LiveModel>> Registry::Find(std::string_view name) const {
   const std::shared_lock lock(mutex_);
-  if (const auto found = models_.find(OrDefault(name)); found != models_.end())
+  if (const auto found = models_.find(OrDefault(name)); found != models_.end()) {
     return found->second;
+  }
   return Error(absl::StatusCode::kNotFound,
                "there is no model {}; check the name, or create it (freshet model create)",
                Quoted(OrDefault(name)));
@@ -159,23 +169,20 @@ absl::StatusOr<std::shared_ptr<LiveModel>> Registry::Create(std::string_view nam
     return Error(absl::StatusCode::kAlreadyExists,
                  "model {} exists; update it, or choose another name", Quoted(name));
   }
-  RETURN_IF_ERROR(CheckRoom(/*new_model=*/true, 0));
+  RETURN_IF_ERROR(CheckRoom(name, 0));
   return AddEmpty(name, config);
 }
 
-absl::Status Registry::CheckRoom(bool new_model, uint64_t bytes_freed) const {
-  if (new_model && models_.size() >= home_.options.max_models) {
+absl::Status Registry::CheckRoom(std::string_view name, uint64_t bytes) const {
+  if (const auto replaced = Find(name); replaced.ok()) {
+    return home_.CheckRoom(bytes, (*replaced)->memory_bytes());
+  }
+  if (models_.size() >= home_.options.max_models) {
     return Error(absl::StatusCode::kResourceExhausted,
                  "the server has its limit of {} models; delete one, or raise --max-models",
                  home_.options.max_models);
   }
-  if (home_.budget.used() >= home_.budget.limit() + bytes_freed) {
-    return Error(absl::StatusCode::kResourceExhausted,
-                 "the models would pass the server's memory cap of {} bytes; delete one, or raise "
-                 "--max-memory",
-                 home_.budget.limit());
-  }
-  return absl::OkStatus();
+  return home_.CheckRoom(bytes, 0);
 }
 
 absl::StatusOr<std::shared_ptr<LiveModel>> Registry::AddEmpty(std::string_view name,
@@ -193,7 +200,8 @@ absl::StatusOr<std::shared_ptr<LiveModel>> Registry::Add(std::string_view name,
   if (status.ok()) status = files_.SyncFolder(models_path_);
   if (status.ok()) status = live->Replace(std::move(model));
   if (!status.ok()) {
-    files_.Remove(path).IgnoreError();
+    const std::string trash = ScratchPath();
+    if (files_.Rename(path, trash).ok()) EmptyTrash(trash).IgnoreError();
     return status;
   }
   const std::lock_guard lock(mutex_);
@@ -204,13 +212,18 @@ std::string Registry::ScratchPath() {
   return fmt::format("{}/{}{}", scratch_path_, ++scratch_count_, kScratchSuffix);
 }
 
+absl::Status Registry::EmptyTrash(const std::string& trash) {
+  // Else a power cut could bring the folder back with some of its files gone.
+  RETURN_IF_ERROR(files_.SyncFolder(models_path_));
+  return files_.Remove(trash);
+}
+
 absl::Status Registry::Delete(std::string_view name) {
   const std::lock_guard lock(admin_mutex_);
   ASSIGN_OR_RETURN(const std::shared_ptr<LiveModel> model, Find(name));
   const std::string trash = ScratchPath();
   RETURN_IF_ERROR(model->Delete(trash));
-  absl::Status status = files_.SyncFolder(models_path_);
-  if (status.ok()) status = files_.Remove(trash);
+  absl::Status status = EmptyTrash(trash);
   if (model->name() == kDefault) {
     const absl::Status renewed = AddEmpty(kDefault, {}).status();
     if (renewed.ok()) return status;
@@ -245,14 +258,15 @@ absl::StatusOr<std::unique_ptr<Registry::Upload>> Registry::StartUpload(std::str
   RETURN_IF_ERROR(CheckImport(OrDefault(name), replace));
   const std::string path = ScratchPath();
   ASSIGN_OR_RETURN(std::unique_ptr<File> file, files_.Open(path, FileSystem::Mode::kCreate));
-  // A slot that changed during a snapshot is in it twice.
-  return std::make_unique<Upload>(files_, path, std::move(file), 2 * home_.budget.limit());
+  return std::make_unique<Upload>(files_, path, std::move(file), home_.budget.limit());
 }
 
 absl::StatusOr<std::shared_ptr<LiveModel>> Registry::Import(std::string_view name, bool replace,
                                                             Upload& upload) {
   name = OrDefault(name);
   const std::lock_guard lock(admin_mutex_);
+  // A model takes about as much memory as its file, so reading a large one could be fatal.
+  RETURN_IF_ERROR(CheckRoom(name, upload.size_));
   absl::StatusOr<std::unique_ptr<Model>> model = ReadModelFile(*upload.file_, &home_.budget);
   if (absl::IsDataLoss(model.status())) {
     return InvalidArgument("the file cannot be imported: {}; export it again",
@@ -262,13 +276,9 @@ absl::StatusOr<std::shared_ptr<LiveModel>> Registry::Import(std::string_view nam
   (*model)->FinishReading();
 
   RETURN_IF_ERROR(CheckImport(name, replace));
+  RETURN_IF_ERROR(CheckRoom(name, 0));
   absl::StatusOr<std::shared_ptr<LiveModel>> existing = Find(name);
-  if (!existing.ok()) {
-    RETURN_IF_ERROR(CheckRoom(/*new_model=*/true, 0));
-    return Add(name, *std::move(model));
-  }
-  const auto replaced = (*existing)->Current();
-  RETURN_IF_ERROR(CheckRoom(false, replaced.ok() ? (*replaced)->Summarise().memory_bytes : 0));
+  if (!existing.ok()) return Add(name, *std::move(model));
   RETURN_IF_ERROR((*existing)->Replace(*std::move(model)));
   return existing;
 }

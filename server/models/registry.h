@@ -74,7 +74,9 @@ class Registry {
   void Repeat(void (Registry::*round)());
   std::string ScratchPath();
   absl::Status CheckImport(std::string_view name, bool replace) const;
-  absl::Status CheckRoom(bool new_model, uint64_t bytes_freed) const;
+  absl::Status CheckRoom(std::string_view name, uint64_t bytes) const;
+  absl::Status EnsureDefault();
+  absl::Status EmptyTrash(const std::string& trash);
   absl::StatusOr<std::shared_ptr<LiveModel>> Add(std::string_view name,
                                                  std::unique_ptr<Model> model);
   absl::StatusOr<std::shared_ptr<LiveModel>> AddEmpty(std::string_view name,
