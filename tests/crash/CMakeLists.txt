@@ -1,0 +1,1 @@
+freshet_test(crash_test SOURCES crash_test.cc LIBRARIES freshet_proto freshet_server_process)
