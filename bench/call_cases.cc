@@ -17,7 +17,7 @@ constexpr size_t kDistinctEvents = 50'000;
 constexpr double kMicro = 1e6;
 
 // How long one trial runs.
-double TrialSeconds(const Settings& settings) { return std::max(0.2, 2 * settings.scale); }
+double TrialSeconds(const Settings& settings) { return std::max(0.02, 2 * settings.scale); }
 
 // `Message` is a request or an event.
 template <typename Message>
@@ -199,6 +199,7 @@ absl::Status SnapshotCase(const Settings& settings) {
   ASSIGN_OR_RETURN(auto predicts, SingleRequests<v1::PredictRequest>());
   const Calls predict = {"Predict", std::move(predicts)};
   ClickStream stream(kTenFeatures);
+  RETURN_IF_ERROR(Teach(target.client(), stream, kDistinctEvents));
   ASSIGN_OR_RETURN(auto one_batch, PackBatches(stream, long_batch_events, long_batch_events));
   const Calls long_batch = {"ObserveBatch", std::move(one_batch)};
   ClickStream clicks;

@@ -51,7 +51,7 @@ CLI::App& AddGenerate(CLI::App& app, GenerateFlags& flags) {
 
 absl::Status RunCases(const Settings& settings, const std::vector<std::string>& names) {
   const auto named = [&](const char* name) { return std::ranges::count(names, name) > 0; };
-  fmt::print("Scale {:g}; timings are medians of {} interleaved runs where there is a peer.\n",
+  fmt::print("Scale {:g}. Timings that are compared are medians; interleaved runs of each: {}.\n",
              settings.scale, settings.repetitions);
   for (const Case& one : kCases) {
     const bool wanted = one.run == FolderCase ? !settings.data.empty() : named("all");
