@@ -4,6 +4,13 @@
 
 namespace freshet {
 
+// Starts loading a cache line. GCC deletes a loop or function that does nothing but prefetch,
+// which the empty asm prevents.
+inline void PrefetchLine(const void* address) {
+  __builtin_prefetch(address);
+  asm volatile("");
+}
+
 // A growable block of zeroed memory, aligned to a cache line. A large block sits on huge pages,
 // grows without being copied, and is resident only where it has been written.
 class Pages {

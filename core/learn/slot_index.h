@@ -26,7 +26,7 @@ class SlotIndex {
 
   size_t bytes() const { return size_ * sizeof(Entry); }
 
-  void Prefetch(uint64_t key) const { __builtin_prefetch(entries() + Home(Tag(key))); }
+  void Prefetch(uint64_t key) const { PrefetchLine(entries() + Home(Tag(key))); }
 
   // The first slot listed under the key's hash that `matches(slot)`, or kNoSlot.
   template <typename Matches>

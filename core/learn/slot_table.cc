@@ -119,8 +119,8 @@ void SlotTable::WriteChanges(StateWriter& out) {
   WriteStart(changed_count_, out);
   for (size_t i = 0; i < changed_count_; ++i) {
     if (i + kAhead < changed_count_) {
-      __builtin_prefetch(&header(changed[i + kAhead]));
-      __builtin_prefetch(state(changed[i + kAhead]));
+      PrefetchLine(&header(changed[i + kAhead]));
+      PrefetchLine(state(changed[i + kAhead]));
     }
     WriteSlot(changed[i], out);
   }

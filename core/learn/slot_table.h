@@ -44,8 +44,8 @@ class SlotTable {
   void Prefetch(uint64_t key) const { index_.Prefetch(key); }
   Slot Hint(uint64_t key) const {
     return index_.Find(key, [&](Slot slot) {
-      __builtin_prefetch(&header(slot));
-      __builtin_prefetch(state(slot));
+      PrefetchLine(&header(slot));
+      PrefetchLine(state(slot));
       return true;
     });
   }
