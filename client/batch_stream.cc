@@ -8,7 +8,8 @@
 
 #include "client/unique_id.h"
 
-namespace freshet::inline client {
+namespace freshet {
+inline namespace client {
 namespace {
 
 // Their addresses tell the events of a completion queue apart.
@@ -271,4 +272,5 @@ void BatchStream::Acknowledge(uint64_t batches, uint64_t duplicates, uint64_t ve
   }
 }
 
-}  // namespace freshet::inline client
+}  // namespace client
+}  // namespace freshet

@@ -14,7 +14,8 @@
 #include "client/connection.h"
 #include "freshet/batch_writer.h"
 
-namespace freshet::inline client {
+namespace freshet {
+inline namespace client {
 
 // Delivers batches in order and once each, over as many ObserveStream calls as it takes. Any
 // thread may call. After a failure, every call returns it.
@@ -78,4 +79,5 @@ class BatchStream {
   std::thread thread_;
 };
 
-}  // namespace freshet::inline client
+}  // namespace client
+}  // namespace freshet

@@ -7,7 +7,8 @@
 
 #include "client/batch_stream.h"
 
-namespace freshet::inline client {
+namespace freshet {
+inline namespace client {
 
 // The batch that Add is filling, and the thread that sends it if it stays unfilled.
 class BatchWriter::Impl {
@@ -112,4 +113,5 @@ absl::Status BatchWriter::Flush() { return impl_->Flush(); }
 absl::Status BatchWriter::Close() { return impl_->Close(); }
 WriterProgress BatchWriter::progress() const { return impl_->progress(); }
 
-}  // namespace freshet::inline client
+}  // namespace client
+}  // namespace freshet

@@ -6,7 +6,8 @@
 #include "client/unique_id.h"
 #include "freshet/column_builder.h"
 
-namespace freshet::inline client {
+namespace freshet {
+inline namespace client {
 namespace {
 
 using Stub = v1::Freshet::Stub;
@@ -180,4 +181,5 @@ absl::StatusOr<v1::Model> Client::RollbackModel(uint64_t snapshot_id) const {
               {connection_->options().transfer_timeout});
 }
 
-}  // namespace freshet::inline client
+}  // namespace client
+}  // namespace freshet

@@ -7,7 +7,8 @@
 
 #include "client/input_limits.h"
 
-namespace freshet::inline client {
+namespace freshet {
+inline namespace client {
 namespace {
 
 // A batch of this size costs little per call and still fits a processor's cache.
@@ -313,4 +314,5 @@ v1::Columns ColumnBuilder::Take() {
   return batch;
 }
 
-}  // namespace freshet::inline client
+}  // namespace client
+}  // namespace freshet

@@ -15,7 +15,8 @@
 
 #include "client/input_limits.h"
 
-namespace freshet::inline client {
+namespace freshet {
+inline namespace client {
 namespace {
 
 constexpr absl::Duration kShortestPause = absl::Milliseconds(20);
@@ -181,4 +182,5 @@ bool Retrier::BackOff(const absl::Status& status) {
   return true;
 }
 
-}  // namespace freshet::inline client
+}  // namespace client
+}  // namespace freshet

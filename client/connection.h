@@ -13,7 +13,8 @@
 #include "freshet/options.h"
 #include "freshet/v1/freshet.grpc.pb.h"
 
-namespace freshet::inline client {
+namespace freshet {
+inline namespace client {
 
 // Any thread may call.
 class Connection {
@@ -67,4 +68,5 @@ class Retrier {
   std::optional<absl::Time> first_failure_;
 };
 
-}  // namespace freshet::inline client
+}  // namespace client
+}  // namespace freshet

@@ -9,7 +9,9 @@
 #include <string>
 #include <string_view>
 
-namespace freshet::inline client::input {
+namespace freshet {
+inline namespace client {
+namespace input {
 
 inline constexpr size_t kMaxNameBytes = 1024;
 inline constexpr size_t kMaxCategoryBytes = 65536;
@@ -29,4 +31,6 @@ inline std::string FeatureFault(std::string_view name, std::string_view fault) {
   return fmt::format("feature {:?} {}", name.substr(0, 100), fault);
 }
 
-}  // namespace freshet::inline client::input
+}  // namespace input
+}  // namespace client
+}  // namespace freshet

@@ -11,7 +11,8 @@
 #include "client/connection.h"
 #include "freshet/client.h"
 
-namespace freshet::inline client {
+namespace freshet {
+inline namespace client {
 namespace {
 
 constexpr size_t kChunkBytes = size_t{1} << 20;
@@ -104,4 +105,5 @@ absl::StatusOr<v1::Model> Client::ImportModel(const std::string& path, bool repl
   return model;
 }
 
-}  // namespace freshet::inline client
+}  // namespace client
+}  // namespace freshet

@@ -2,7 +2,8 @@
 
 #include "client/input_limits.h"
 
-namespace freshet::inline client {
+namespace freshet {
+inline namespace client {
 namespace {
 
 constexpr std::string_view kNotUtf8 = "has a name or value that is not UTF-8";
@@ -58,4 +59,5 @@ absl::Status ToMap(const SparseVector& sparse, google::protobuf::Map<std::string
   return absl::OkStatus();
 }
 
-}  // namespace freshet::inline client
+}  // namespace client
+}  // namespace freshet

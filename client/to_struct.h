@@ -8,10 +8,12 @@
 
 #include "freshet/features.h"
 
-namespace freshet::inline client {
+namespace freshet {
+inline namespace client {
 
 // These refuse only what a message cannot hold. The server checks the rest.
 absl::Status ToStruct(const Features& features, google::protobuf::Struct& out);
 absl::Status ToMap(const SparseVector& sparse, google::protobuf::Map<std::string, double>& out);
 
-}  // namespace freshet::inline client
+}  // namespace client
+}  // namespace freshet

@@ -8,7 +8,8 @@
 #include <cstdint>
 #include <random>
 
-namespace freshet::inline client {
+namespace freshet {
+inline namespace client {
 namespace {
 
 std::array<char, 32> prefix;
@@ -29,4 +30,5 @@ std::string UniqueId() {
   return fmt::format("{}-{:x}", std::string_view(prefix.data(), prefix.size()), counter++);
 }
 
-}  // namespace freshet::inline client
+}  // namespace client
+}  // namespace freshet

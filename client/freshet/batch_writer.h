@@ -15,7 +15,8 @@
 #include "freshet/client.h"
 #include "freshet/column_builder.h"
 
-namespace freshet::inline client {
+namespace freshet {
+inline namespace client {
 
 struct WriterOptions {
   // How long an event given to Add waits for its batch to fill.
@@ -75,4 +76,5 @@ class BatchWriter {
   const std::unique_ptr<Impl> impl_;
 };
 
-}  // namespace freshet::inline client
+}  // namespace client
+}  // namespace freshet

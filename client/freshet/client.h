@@ -20,7 +20,8 @@
 #include "freshet/options.h"
 #include "freshet/v1/freshet.pb.h"
 
-namespace freshet::inline client {
+namespace freshet {
+inline namespace client {
 
 class Connection;
 
@@ -93,4 +94,5 @@ class Client {
   std::string model_;
 };
 
-}  // namespace freshet::inline client
+}  // namespace client
+}  // namespace freshet

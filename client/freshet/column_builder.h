@@ -13,7 +13,8 @@
 #include "freshet/features.h"
 #include "freshet/v1/events.pb.h"
 
-namespace freshet::inline client {
+namespace freshet {
+inline namespace client {
 
 // Packs events into columns, the fastest form to send, for BatchWriter::Write and
 // Client::PredictColumns. Keep one builder for many batches: it reuses its memory, and remembers
@@ -111,4 +112,5 @@ class ColumnBuilder {
   absl::Status fault_;
 };
 
-}  // namespace freshet::inline client
+}  // namespace client
+}  // namespace freshet

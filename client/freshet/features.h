@@ -13,7 +13,8 @@
 #include <vector>
 
 // The inner namespace keeps these names apart from the server's in a program that links both.
-namespace freshet::inline client {
+namespace freshet {
+inline namespace client {
 
 struct Feature;
 using Features = std::vector<Feature>;
@@ -95,4 +96,5 @@ struct EventOptions {
   SparseVector sparse = {};
 };
 
-}  // namespace freshet::inline client
+}  // namespace client
+}  // namespace freshet

@@ -4,7 +4,8 @@
 
 #include <string>
 
-namespace freshet::inline client {
+namespace freshet {
+inline namespace client {
 
 struct ClientOptions {
   // HOST:PORT, or unix:PATH.
@@ -37,4 +38,5 @@ struct ClientOptions {
   absl::Duration retry_budget = absl::Seconds(60);
 };
 
-}  // namespace freshet::inline client
+}  // namespace client
+}  // namespace freshet
