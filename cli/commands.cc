@@ -21,7 +21,9 @@ std::pair<CLI::App&, Flags&> AddCommand(CLI::App& parent, Action& action, const 
   CLI::App& command = *parent.add_subcommand(name, summary);
   command.footer("Examples:\n  " + examples);
   command.callback([&action, flags, run] { action = [flags, run] { return run(*flags); }; });
-  command.add_flag("--json", flags->json, "Print the result as JSON");
+  if constexpr (requires { flags->json; }) {
+    command.add_flag("--json", flags->json, "Print the result as JSON");
+  }
   return {command, *flags};
 }
 
@@ -212,6 +214,57 @@ void AddNameAndSnapshot(CLI::App& command, ModelFlags& flags) {
 }
 
 }  // namespace
+
+void AddServeCommand(CLI::App& app, Action& action) {
+  auto [command, flags] =
+      AddCommand(app, action, "serve", "Run the server",
+                 "freshet serve\n"
+                 "  freshet serve --data-dir /var/lib/freshet --listen 0.0.0.0:50051 \\\n"
+                 "      --tls-cert cert.pem --tls-key key.pem --token-file tokens",
+                 &Serve);
+  ServerOptions& options = flags.options;
+  options.models.data_dir = "freshet-data";
+  const auto add = [&command = command](const char* name, auto& value, const char* type,
+                                        const char* help) {
+    return command.add_option(name, value, help)->type_name(type)->check(NotEmpty());
+  };
+  add("--listen", options.listen, "ADDR", "HOST:PORT; port 0 takes any")->capture_default_str();
+  add("--data-dir", options.models.data_dir, "DIR", "Where models are kept")->capture_default_str();
+  static const std::map<std::string, Durability> kModes = {{"journal", Durability::kJournal},
+                                                           {"sync", Durability::kSync},
+                                                           {"periodic", Durability::kPeriodic}};
+  command
+      .add_option_function<std::string>(
+          "--durability",
+          [&options](const std::string& mode) { options.models.durability = kModes.at(mode); },
+          "journal (default): a crash loses nothing, a power cut a second\n"
+          "sync: neither loses anything\nperiodic: either loses up to a minute")
+      ->type_name("MODE")
+      ->check(CLI::IsMember(kModes));
+
+  add("--tls-cert", options.tls_cert, "FILE", "Speak only TLS, with this PEM chain")
+      ->group("Access");
+  add("--tls-key", options.tls_key, "FILE", "Its private key")->group("Access");
+  add("--tls-client-ca", options.tls_client_ca, "FILE", "Admit only clients that this CA signed")
+      ->group("Access");
+  add("--token-file", options.token_file, "FILE", "Lines of \"predict|observe|admin TOKEN\"")
+      ->group("Access");
+  command
+      .add_flag("--allow-unauthenticated", options.allow_unauthenticated,
+                "Listen beyond loopback with neither of those two")
+      ->group("Access");
+
+  for (CLI::Option* size :
+       {add("--max-memory", flags.max_memory_bytes, "SIZE",
+            "For all models (half of the machine's)"),
+        add("--max-pending", options.max_pending_bytes, "SIZE", "For calls that wait (1GiB)")}) {
+    size->transform(Size())->check(CLI::Range(1e6, 1e15).description(""))->group("Limits");
+  }
+  for (CLI::Option* count : {add("--max-models", options.models.max_models, "N", "Models"),
+                             add("--max-streams", options.max_streams, "N", "Open streams")}) {
+    count->transform(Count())->capture_default_str()->group("Limits");
+  }
+}
 
 void AddObserveCommand(CLI::App& app, Action& action) {
   const auto [command, flags] =

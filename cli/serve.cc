@@ -1,4 +1,4 @@
-#include <CLI/CLI.hpp>
+// freshet serve: runs the server until a signal stops it.
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
@@ -8,8 +8,8 @@
 #include <filesystem>
 #include <fstream>
 
-#include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/subcommands.h"
 #include "core/base/status.h"
 #include "server/server.h"
 
@@ -43,9 +43,12 @@ sigset_t PrepareProcess() {
   return stop;
 }
 
-absl::Status Serve(ServerOptions options) {
+}  // namespace
+
+absl::Status Serve(const ServeFlags& flags) {
+  ServerOptions options = flags.options;
   const sigset_t stop = PrepareProcess();
-  if (options.models.max_memory_bytes == 0) options.models.max_memory_bytes = AvailableMemory() / 2;
+  options.models.max_memory_bytes = flags.max_memory_bytes.value_or(AvailableMemory() / 2);
   ASSIGN_OR_RETURN(const std::unique_ptr<Server> server, Server::Start(options));
   spdlog::info("models are kept in {}",
                std::filesystem::absolute(options.models.data_dir).string());
@@ -55,34 +58,6 @@ absl::Status Serve(ServerOptions options) {
   sigwait(&stop, &signal);
   spdlog::info("stopping: finishing calls and saving models");
   return server->Stop();
-}
-
-}  // namespace
-
-void AddServeCommand(CLI::App& app, Action& action) {
-  const auto options = std::make_shared<ServerOptions>();
-  options->models.data_dir = "freshet-data";
-  options->models.max_memory_bytes = 0;
-  CLI::App& command = *app.add_subcommand("serve", "Run the server");
-  command.callback([&action, options] { action = [options] { return Serve(*options); }; });
-  command.add_option("--listen", options->listen);
-  command.add_option("--data-dir", options->models.data_dir);
-  command.add_option("--durability", options->models.durability)
-      ->transform(CLI::CheckedTransformer(
-          std::map<std::string, Durability>{{"sync", Durability::kSync},
-                                            {"journal", Durability::kJournal},
-                                            {"periodic", Durability::kPeriodic}}));
-  command.add_option("--max-memory", options->models.max_memory_bytes)
-      ->transform(CLI::AsSizeValue(true));
-  command.add_option("--max-pending", options->max_pending_bytes)
-      ->transform(CLI::AsSizeValue(true));
-  command.add_option("--max-models", options->models.max_models);
-  command.add_option("--max-streams", options->max_streams);
-  command.add_option("--tls-cert", options->tls_cert);
-  command.add_option("--tls-key", options->tls_key);
-  command.add_option("--tls-client-ca", options->tls_client_ca);
-  command.add_option("--token-file", options->token_file);
-  command.add_flag("--allow-unauthenticated", options->allow_unauthenticated);
 }
 
 }  // namespace freshet::cli

@@ -11,6 +11,7 @@
 #include "core/formats/event_reader.h"
 #include "freshet/options.h"
 #include "freshet/v1/config.pb.h"
+#include "server/server.h"
 
 namespace freshet::cli {
 
@@ -23,6 +24,12 @@ struct FileFlags {
   std::string path;
   ReaderOptions options;
 };
+
+struct ServeFlags {
+  ServerOptions options;
+  std::optional<uint64_t> max_memory_bytes;
+};
+absl::Status Serve(const ServeFlags& flags);
 
 struct ObserveFlags {
   ServerFlags server;

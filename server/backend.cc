@@ -27,6 +27,11 @@ void OpenStreams::Remove(Stream* stream) {
   lock.unlock();  // Before the stream is destroyed.
 }
 
+bool OpenStreams::empty() const {
+  const std::lock_guard lock(mutex_);
+  return streams_.empty();
+}
+
 void OpenStreams::Drain() {
   std::vector<std::shared_ptr<Stream>> open;
   {

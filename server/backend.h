@@ -32,9 +32,11 @@ class OpenStreams {
   // Drains them all, and refuses new ones.
   void Drain();
 
+  bool empty() const;
+
  private:
   const size_t limit_;
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   std::unordered_map<Stream*, std::shared_ptr<Stream>> streams_;
   bool draining_ = false;
 };
@@ -48,6 +50,7 @@ struct Backend {
   const Access access;
   MemoryBudget pending;  // For the calls that wait for a pool or a learner.
   OpenStreams streams;
+  std::atomic<bool> stopping = false;
   ThreadPool workers{"worker", std::max(2U, std::thread::hardware_concurrency())};
   ThreadPool disk{"disk", 4};  // For calls that wait.
 };

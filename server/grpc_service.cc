@@ -73,6 +73,7 @@ template <typename Request, typename Response>
 absl::Status Start(const Call& call, Role role, Runs runs) {
   Backend& backend = *call.backend;
   RETURN_IF_ERROR(Authorise(backend, *call.context, role));
+  if (backend.stopping) return ServerStopping();
   const size_t size = call.in->Length();
   if (runs == Runs::kAtOnceIfQuick && size <= kQuickBytes &&
       Run<Request, Response>(call, Charge(&backend.pending), /*must_be_quick=*/true)) {

@@ -12,6 +12,7 @@ namespace freshet {
 namespace {
 
 constexpr auto kDrainTime = std::chrono::seconds(5);
+constexpr auto kFlushTime = std::chrono::milliseconds(300);  // For the last answers to be sent.
 
 struct Address {
   std::string host;  // An IPv6 address keeps its brackets.
@@ -145,8 +146,15 @@ class GrpcServer final : public Server {
 
   absl::Status Stop() override {
     server_->GetHealthCheckService()->Shutdown();
+    backend_.stopping = true;
     backend_.streams.Drain();
-    server_->Shutdown(std::chrono::system_clock::now() + kDrainTime);
+    // gRPC's own wait would also be for idle clients to answer its goodbye.
+    const auto deadline = std::chrono::steady_clock::now() + kDrainTime;
+    while ((backend_.pending.used() > 0 || !backend_.streams.empty()) &&
+           std::chrono::steady_clock::now() < deadline) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    }
+    server_->Shutdown(std::chrono::system_clock::now() + kFlushTime);
     server_.reset();
     backend_.disk.Stop();
     backend_.workers.Stop();

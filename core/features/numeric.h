@@ -12,6 +12,9 @@ namespace freshet {
 // neighbouring knots. The knots lie where (1 + |z|)² is a power of two (|z| = 0, 0.41, 1, 1.8, 3,
 // 4.7, 7, ...), so a float's exponent names the knot and its mantissa is the share.
 struct NumericCode {
+  // Knots are numbered from -kKnots / 2 to kKnots / 2 - 1.
+  static constexpr int32_t kKnots = 36;
+
   explicit NumericCode(float z) : line(std::clamp(z, -4.0F, 4.0F)) {
     const float size = 1 + std::abs(z);
     const int32_t position = std::bit_cast<int32_t>(size * size) - std::bit_cast<int32_t>(1.0F);
@@ -38,7 +41,8 @@ class NumericStats {
     if (inverse_spread_ == 0) [[unlikely]] {
       return seen() && offset != 0 ? std::copysign(kFirstMove, offset) : 0;
     }
-    return static_cast<float>(std::clamp(offset * inverse_spread_, -kFarthest, kFarthest));
+    // In this order NaN, from a damaged state, comes out as a number.
+    return static_cast<float>(std::min(kFarthest, std::max(-kFarthest, offset * inverse_spread_)));
   }
 
   // Takes in a value, given what Standardise said of it.

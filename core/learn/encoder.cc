@@ -42,10 +42,11 @@ void Encoder::Pass::Start(const Batch& batch) {
   token_count_ =
       batch.events.empty() ? 0 : batch.events.back().first_token + batch.events.back().token_count;
   prefetched_ = hinted_ = 0;
-  AtLeast(std::bit_ceil(batch.widest_event + kHintAhead), hints_);
+  AtLeast(std::bit_ceil(batch.widest_event + kHintAhead), token_hints_);
   AtLeast(kTermsPerNumber * batch.widest_event, terms_);
-  AtLeast(kTermsPerNumber * batch.widest_event, absent_);
-  AtLeast(batch.widest_event, numbers_);
+  AtLeast(kTermsPerNumber * batch.widest_event, found_);
+  AtLeast(batch.widest_event, field_slots_);
+  AtLeast(batch.widest_event, standardised_);
 }
 
 Encoder::Encoder(std::span<const std::byte> fresh_state, MemoryBudget* budget)
@@ -95,89 +96,101 @@ bool Encoder::Grow(const Batch& batch, const Batch::Event& event, FairLock& read
 }
 
 void Encoder::ReadAhead(const Batch::Event& event, Pass& pass) const {
+  const SlotTable::Finder weights(weights_);
   const Batch::Token* tokens = pass.batch_->tokens.data();
   const size_t end = event.first_token + event.token_count;
   const size_t prefetch_end = std::min(end + kPrefetchAhead, pass.token_count_);
   const size_t hint_end = std::min(end + kHintAhead, pass.token_count_);
-  for (size_t i = pass.prefetched_; i < prefetch_end; ++i) weights_.Prefetch(tokens[i].key);
-  for (size_t i = pass.hinted_; i < hint_end; ++i) pass.hint(i) = weights_.Hint(tokens[i].key);
+  for (size_t i = pass.prefetched_; i < prefetch_end; ++i) weights.Prefetch(tokens[i].key);
+  Slot* const hints = pass.token_hints_.data();
+  const size_t mask = pass.token_hints_.size() - 1;
+  for (size_t i = pass.hinted_; i < hint_end; ++i) hints[i & mask] = weights.Hint(tokens[i].key);
   pass.prefetched_ = prefetch_end;
   pass.hinted_ = hint_end;
 }
 
-template <typename Found, typename Absent>
-[[gnu::always_inline]] inline std::span<const Term> Encoder::Encode(const Batch::Event& event,
-                                                                    Pass& pass, Found found,
-                                                                    Absent absent) const {
-  ReadAhead(event, pass);
-  Term* const terms = pass.terms_.data();
-  uint32_t count = 0;
-  const auto add = [&](Slot slot, uint64_t key, float x, uint32_t field) {
-    if (slot != kNoSlot) [[likely]] {
-      found(slot);
-      terms[count++] = {weights_.state(slot), x};
-    } else {
-      absent(key, count, field);
-      terms[count++] = {fresh_.as<std::byte>(), x};
+void Encoder::Standardise(std::span<const Batch::Number> numbers, Pass& pass) const {
+  const SlotTable::Finder fields(fields_);
+  for (size_t i = 0; i < numbers.size(); ++i) {
+    Slot& hint = pass.number_hints_[i % pass.number_hints_.size()].field;
+    if (!fields.IsAt(numbers[i].key, hint)) [[unlikely]] {
+      hint = fields_.Find(numbers[i].key);
     }
-  };
+    const Slot slot = pass.field_slots_[i] = hint;
+    pass.standardised_[i] = slot == kNoSlot ? 0 : field(slot).stats.Standardise(numbers[i].value);
+  }
+}
 
-  Pass::NumberState* state = pass.numbers_.data();
-  for (const Batch::Number& number : pass.batch_->NumbersOf(event)) {
-    const Slot slot = fields_.Find(number.key);
-    *state++ = {slot, slot == kNoSlot ? 0 : field(slot).stats.Standardise(number.value)};
-  }
-  state = pass.numbers_.data();
-  for (const Batch::Number& number : pass.batch_->NumbersOf(event)) {
-    const NumericCode code((state++)->z);
-    const uint64_t below = KnotKey(number.key, code.knot);
-    const uint64_t above = KnotKey(number.key, code.knot + 1);
-    add(weights_.Find(number.key), number.key, code.line, Batch::Token::kSparse);
-    add(weights_.Find(below), below, 1 - code.above, Batch::Token::kSparse);
-    add(weights_.Find(above), above, code.above, Batch::Token::kSparse);
-  }
-  size_t position = event.first_token;
-  for (const Batch::Token& token : pass.batch_->TokensOf(event)) {
-    add(weights_.Find(token.key, pass.hint(position++)), token.key, token.x, token.field);
-  }
-  return {terms, count};
+[[gnu::noinline]] std::byte* Encoder::Search(const Pass::Absent& wanted, Slot& hint, Slot*& found,
+                                             Pass& pass) const {
+  hint = weights_.Find(wanted.key);
+  if (hint != kNoSlot) return weights_.state(*found++ = hint);
+  pass.absent_.push_back(wanted);
+  return fresh_.as<std::byte>();
 }
 
 std::span<const Term> Encoder::Look(const Batch::Event& event, Pass& pass) const {
-  return Encode(
-      event, pass, [](Slot) {}, [](uint64_t, uint32_t, uint32_t) {});
+  const std::span<const Batch::Number> numbers = pass.batch_->NumbersOf(event);
+  ReadAhead(event, pass);
+  Standardise(numbers, pass);
+
+  const SlotTable::Finder weights(weights_);
+  Term* term = pass.terms_.data();
+  Slot* found = pass.found_.data();
+  pass.absent_.clear();
+  const auto add = [&](uint64_t key, float x, const uint32_t& field, Slot& hint)
+      __attribute__((always_inline)) {
+    term->x = x;
+    if (const Slot slot = hint; weights.IsAt(key, slot)) [[likely]] {
+      term->state = weights.state(*found++ = slot);
+    } else {
+      Slot* next = found;  // So that `found` can stay in a register.
+      term->state = Search({key, term, field}, hint, next, pass);
+      found = next;
+    }
+    ++term;
+  };
+  for (size_t i = 0; i < numbers.size(); ++i) {
+    const uint64_t key = numbers[i].key;
+    const NumericCode code(pass.standardised_[i]);
+    Pass::NumberHints& hints = pass.number_hints_[i % pass.number_hints_.size()];
+    Slot* const knot = hints.knots + NumericCode::kKnots / 2 + code.knot;
+    add(key, code.line, Batch::Token::kSparse, hints.line);
+    add(KnotKey(key, code.knot), 1 - code.above, Batch::Token::kSparse, knot[0]);
+    add(KnotKey(key, code.knot + 1), code.above, Batch::Token::kSparse, knot[1]);
+  }
+  Slot* const hints = pass.token_hints_.data();
+  const size_t mask = pass.token_hints_.size() - 1;
+  size_t position = event.first_token;
+  for (const Batch::Token& token : pass.batch_->TokensOf(event)) {
+    add(token.key, token.x, token.field, hints[position++ & mask]);
+  }
+  return {pass.terms_.data(), term};
 }
 
-[[gnu::flatten]] std::span<const Term> Encoder::Acquire(const Batch::Event& event, Pass& pass) {
-  weights_.StartEvent();
-  fields_.StartEvent();
+std::span<const Term> Encoder::Acquire(const Batch::Event& event, Pass& pass) {
+  const std::span<const Term> terms = Look(event, pass);
 
   // Every known feature is marked as used before any new one is admitted, which may evict.
-  size_t absent_count = 0;
-  const std::span<const Term> terms = Encode(
-      event, pass, [&](Slot slot) { weights_.Use(slot); },
-      [&](uint64_t key, uint32_t term, uint32_t field) {
-        pass.absent_[absent_count++] = {key, term, field};
-      });
-  CountNumbers(event, pass);
-  for (size_t i = 0; i < absent_count; ++i) Admit(pass.absent_[i], pass);
+  weights_.StartEvent();
+  weights_.Use({pass.found_.data(), terms.size() - pass.absent_.size()});
+  CountNumbers(pass.batch_->NumbersOf(event), pass);
+  for (const Pass::Absent& absent : pass.absent_) Admit(absent, pass);
   return terms;
 }
 
-void Encoder::CountNumbers(const Batch::Event& event, const Pass& pass) {
-  const std::span<const Batch::Number> numbers = pass.batch_->NumbersOf(event);
-  bool all_known = true;
+void Encoder::CountNumbers(std::span<const Batch::Number> numbers, Pass& pass) {
+  size_t known = 0;
   for (size_t i = 0; i < numbers.size(); ++i) {
-    const auto [slot, z] = pass.numbers_[i];
-    if (slot == kNoSlot) {
-      all_known = false;
-      continue;
-    }
-    fields_.Use(slot);
-    field(slot).stats.Add(numbers[i].value, z);
+    const Slot slot = pass.field_slots_[i];
+    if (slot == kNoSlot) continue;
+    field(slot).stats.Add(numbers[i].value, pass.standardised_[i]);
+    pass.found_[known++] = slot;
   }
-  for (size_t i = 0; i < numbers.size() && !all_known; ++i) {
-    if (pass.numbers_[i].field != kNoSlot) continue;
+  fields_.StartEvent();
+  fields_.Use({pass.found_.data(), known});
+  for (size_t i = 0; known < numbers.size() && i < numbers.size(); ++i) {
+    if (pass.field_slots_[i] != kNoSlot) continue;
     const Slot slot = AdmitField(numbers[i].key, FieldKind::kNumber);
     if (slot != kNoSlot) field(slot).stats.Add(numbers[i].value, 0);
   }
@@ -187,14 +200,14 @@ void Encoder::Admit(const Pass::Absent& absent, Pass& pass) {
   const Slot slot = weights_.Admit(absent.key);
   std::byte* state = slot == kNoSlot ? discarded_.as<std::byte>() : weights_.state(slot);
   std::memcpy(state, fresh_.as<std::byte>(), state_bytes_);
-  pass.terms_[absent.term].state = state;
+  absent.term->state = state;
 
   // A category's field is kept only to notice a change of kind, so new values alone renew it.
   if (absent.field == Batch::Token::kSparse) return;
   const Batch::Field& sent = pass.batch_->fields[absent.field];
   if (sent.declared) return;
   if (const Slot known = fields_.Find(sent.key); known != kNoSlot) {
-    fields_.Use(known);
+    fields_.Use({&known, 1});
   } else {
     AdmitField(sent.key, FieldKind::kCategory);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 #include <vector>
 
@@ -22,23 +23,26 @@ class Encoder {
    private:
     friend class Encoder;
 
-    struct NumberState {
-      Slot field;
-      float z;
+    // Where the number at one position of an event was last found. Events mostly have the same
+    // fields, so this spares a search.
+    struct NumberHints {
+      Slot field, line, knots[NumericCode::kKnots];
     };
     struct Absent {
       uint64_t key;
-      uint32_t term;
+      Term* term;
       uint32_t field;  // As in Batch::Token.
     };
 
-    Slot& hint(size_t token) { return hints_[token & (hints_.size() - 1)]; }
-
     const Batch* batch_ = nullptr;
     size_t token_count_ = 0, prefetched_ = 0, hinted_ = 0;
-    std::vector<Slot> hints_;
+    std::vector<Slot> token_hints_;  // A ring, by place in the batch.
+    std::array<NumberHints, 128> number_hints_{};
+
+    // Of the present event.
     std::vector<Term> terms_;
-    std::vector<NumberState> numbers_;
+    std::vector<Slot> found_, field_slots_;
+    std::vector<float> standardised_;
     std::vector<Absent> absent_;
   };
 
@@ -78,12 +82,12 @@ class Encoder {
 
   void ReadAhead(const Batch::Event& event, Pass& pass) const;
 
-  // Fills the pass's terms, calling `found(slot)` or `absent(key, term, field)` for each.
-  template <typename Found, typename Absent>
-  std::span<const Term> Encode(const Batch::Event& event, Pass& pass, Found found,
-                               Absent absent) const;
+  void Standardise(std::span<const Batch::Number> numbers, Pass& pass) const;
 
-  void CountNumbers(const Batch::Event& event, const Pass& pass);
+  // Finds a weight whose hint was wrong, and adds it to `found` or to the pass's absent ones.
+  std::byte* Search(const Pass::Absent& wanted, Slot& hint, Slot*& found, Pass& pass) const;
+
+  void CountNumbers(std::span<const Batch::Number> numbers, Pass& pass);
   void Admit(const Pass::Absent& absent, Pass& pass);
   Slot AdmitField(uint64_t key, FieldKind kind);
 

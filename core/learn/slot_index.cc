@@ -19,7 +19,7 @@ uint64_t Multiplier() {
 SlotIndex::SlotIndex(size_t slots)
     : size_(static_cast<size_t>(static_cast<double>(slots) * kEntriesPerSlot) + 1),
       multiplier_(Multiplier()) {
-  pages_.Grow(bytes());
+  pages_.Grow(bytes() + kGuessed * sizeof(Entry));
 }
 
 SlotIndex::SlotIndex(size_t slots, const SlotIndex& smaller) : SlotIndex(slots) {

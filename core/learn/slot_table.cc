@@ -1,11 +1,15 @@
 #include "core/learn/slot_table.h"
 
+#include <bit>
 #include <mutex>
 
 namespace freshet {
 namespace {
 
 constexpr size_t kMostSlots = size_t{1} << 30;
+
+// The most laps that a slot can outlive its last use by.
+constexpr uint32_t kMostCredit = 1024;
 
 // How far the hand moves for one new key before giving up.
 constexpr int kLongestSweep = 64;
@@ -70,6 +74,37 @@ bool SlotTable::Grow(size_t keys, FairLock& readers) {
   return true;
 }
 
+Slot SlotTable::Find(uint64_t key) const {
+  return index_.Find(key, [&](Slot slot) { return header(slot).key == key; });
+}
+
+void SlotTable::Use(std::span<const Slot> slots) {
+  Header* const headers = headers_.as<Header>();
+  const uint32_t lap = clock_.lap;
+  const uint32_t stamp = stamp_;
+  const Header settled{0, lap + kMostCredit, stamp};
+  // Most slots are in constant use and need nothing. Which ones is unpredictable, so the rest are
+  // gathered in a mask, without branches.
+  for (size_t first = 0; first < slots.size(); first += 64) {
+    uint64_t unsettled = 0;
+#pragma GCC unroll 4
+    for (size_t i = std::min(slots.size(), first + 64); i > first; --i) {
+      unsettled =
+          2 * unsettled + (std::memcmp(&headers[slots[i - 1]].expiry, &settled.expiry, 8) != 0);
+    }
+    size_t changed = changed_count_;
+    for (; unsettled != 0; unsettled &= unsettled - 1) {
+      const Slot slot = slots[first + std::countr_zero(unsettled)];
+      Header& used = headers[slot];
+      changed_.as<Slot>()[changed] = slot;
+      changed += used.stamp != stamp ? 1 : 0;
+      used.expiry = std::min(std::max(used.expiry, lap) + 1, settled.expiry);
+      used.stamp = stamp;
+    }
+    changed_count_ = changed;
+  }
+}
+
 Slot SlotTable::FindVictim() {
   for (int step = 0; step < kLongestSweep && size_ > 0; ++step) {
     const auto slot = static_cast<Slot>(clock_.hand);
@@ -78,7 +113,7 @@ Slot SlotTable::FindVictim() {
       clock_.lap_ended = 1;
     }
     if (header(slot).expiry <= clock_.lap) {
-      if (slot + kAhead < size_) index_.Prefetch(header(slot + kAhead).key);
+      if (slot + kAhead < size_) index_.guesser().Prefetch(header(slot + kAhead).key);
       return slot;
     }
   }
@@ -98,7 +133,7 @@ Slot SlotTable::Admit(uint64_t key) {
   header(slot).key = key;
   header(slot).expiry = 0;
   index_.Insert(key, slot);
-  Use(slot);
+  Use({&slot, 1});
   return slot;
 }
 
@@ -174,7 +209,7 @@ void SlotTable::FinishReading() {
   charge_.Force(BytesFor(allocated_));
   SlotIndex index(allocated_);
   for (Slot slot = 0; slot < size_; ++slot) {
-    if (slot + 2 * kAhead < size_) index.Prefetch(header(slot + 2 * kAhead).key);
+    if (slot + 2 * kAhead < size_) index.guesser().Prefetch(header(slot + 2 * kAhead).key);
     index.Insert(header(slot).key, slot);
   }
   index_.Swap(index);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "core/base/fair_lock.h"
 #include "core/base/memory_budget.h"
@@ -22,6 +23,8 @@ namespace freshet {
 // Const methods may run together. The others are for one thread, the learner, which must keep
 // readers out unless a comment says otherwise.
 class SlotTable {
+  struct Header;
+
  public:
   SlotTable(size_t state_bytes, MemoryBudget* budget);
 
@@ -36,22 +39,38 @@ class SlotTable {
 
   std::byte* state(Slot slot) const { return states_.as<std::byte>() + slot * state_bytes_; }
 
-  Slot Find(uint64_t key) const {
-    return index_.Find(key, [&](Slot slot) { return header(slot).key == key; });
-  }
+  Slot Find(uint64_t key) const;
 
-  // Find in three stages, to overlap the cache misses of many keys. A hint may go stale.
-  void Prefetch(uint64_t key) const { index_.Prefetch(key); }
-  Slot Hint(uint64_t key) const {
-    return index_.Find(key, [&](Slot slot) {
-      PrefetchLine(&header(slot));
+  // Finds keys from hints, with all that it needs in registers. Valid until the table changes.
+  class Finder {
+   public:
+    explicit Finder(const SlotTable& table)
+        : index_(table.index_.guesser()),
+          headers_(table.headers_.as<Header>()),
+          states_(table.state(0)),
+          state_bytes_(table.state_bytes_),
+          size_(table.size_) {}
+
+    // Two stages that overlap the cache misses of many keys.
+    void Prefetch(uint64_t key) const { index_.Prefetch(key); }
+    Slot Hint(uint64_t key) const {
+      const Slot slot = index_.Guess(key);
+      PrefetchLine(headers_ + slot);
       PrefetchLine(state(slot));
-      return true;
-    });
-  }
-  Slot Find(uint64_t key, Slot hint) const {
-    return hint != kNoSlot && header(hint).key == key ? hint : Find(key);
-  }
+      return slot;
+    }
+
+    // Any hint is safe, however stale.
+    bool IsAt(uint64_t key, Slot hint) const { return hint < size_ && headers_[hint].key == key; }
+
+    std::byte* state(Slot slot) const { return states_ + slot * state_bytes_; }
+
+   private:
+    SlotIndex::Guesser index_;
+    const Header* headers_;
+    std::byte* states_;
+    size_t state_bytes_, size_;
+  };
 
   // Whether to call Grow before an event that may add this many keys.
   bool NeedsRoom(size_t keys) const { return size_ + keys > allocated_ && allocated_ < capacity_; }
@@ -66,14 +85,8 @@ class SlotTable {
     clock_.lap_ended = 0;
   }
 
-  // Counts a use of the slot, and notes that its state is about to change.
-  void Use(Slot slot) {
-    Header& used = header(slot);
-    used.expiry = std::min(std::max(used.expiry, clock_.lap) + 1, clock_.lap + kMostCredit);
-    changed_.as<Slot>()[changed_count_] = slot;
-    changed_count_ += used.stamp != stamp_ ? 1 : 0;
-    used.stamp = stamp_;
-  }
+  // Counts a use of each slot, and notes that its state is about to change.
+  void Use(std::span<const Slot> slots);
 
   // Gives an absent key a slot, used once, whose state the caller must set; or returns kNoSlot.
   Slot Admit(uint64_t key);
@@ -97,8 +110,6 @@ class SlotTable {
   void FinishReading();
 
  private:
-  static constexpr uint32_t kMostCredit = 1024;
-
   struct Header {
     uint64_t key;
     uint32_t expiry;  // The lap from which the slot may be evicted.

@@ -177,10 +177,10 @@ RC_GTEST_PROP(SlotTable, FindsExactlyTheKeysItHolds, (uint64_t seed)) {
     RC_ASSERT(table.Grow(1, readers));
     table.StartEvent();
     const auto owner = std::ranges::find(held, key, &std::pair<const Slot, uint64_t>::second);
-    const Slot slot = table.Find(key, table.Hint(key));
+    const Slot slot = table.Find(key);
     RC_ASSERT(slot == (owner == held.end() ? kNoSlot : owner->first));
     if (slot != kNoSlot) {
-      table.Use(slot);
+      table.Use({&slot, 1});
     } else if (const Slot given = table.Admit(key); given != kNoSlot) {
       held[given] = key;
     }
