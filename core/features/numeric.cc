@@ -28,7 +28,7 @@ NumericStats::Moments NumericStats::Moments::With(const Moments& other) const {
 
 void NumericStats::AddUnusual(double value, float z) {
   if (inverse_spread_ != 0) {
-    surprise_ += kSurpriseStep;
+    surprise_ = std::min(surprise_, kSurpriseLimit) + kSurpriseStep;
     if (surprise_ < kSurpriseLimit) {
       return Count(centre_ + std::copysign(kReach, z) / inverse_spread_);
     }

@@ -77,7 +77,7 @@ class NumericStats {
     const double offset = value - epoch_.mean;
     epoch_.mean += offset / ++epoch_.count;
     epoch_.squares += offset * (value - epoch_.mean);
-    if (--until_refresh_ <= 0) Refresh();
+    if (until_refresh_ <= 0 || --until_refresh_ == 0) Refresh();
   }
 
   void AddUnusual(double value, float z);
