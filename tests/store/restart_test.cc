@@ -104,7 +104,7 @@ void CheckRestarts(std::string_view settings, size_t one_offs, size_t first_even
       RC_ASSERT(twins.Same());
     };
     rc::detail::TestParams parameters = rc::detail::configuration().testParams;
-    parameters.maxSuccess = cases;
+    parameters.maxSuccess = std::max(1, cases / kStride);
     const auto result = rc::detail::checkTestable(property, rc::detail::TestMetadata(), parameters);
     std::ostringstream message;
     rc::detail::printResultMessage(result, message);

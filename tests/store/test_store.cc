@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <future>
 
+// Debian's Abseil is not built for ThreadSanitizer, which so misses how an error is shared safely.
+extern "C" const char* __tsan_default_suppressions() { return "race:absl::*::Status::Unref"; }
+
 namespace freshet {
 
 TestStore::TestStore(Durability durability) {

@@ -14,6 +14,13 @@ namespace freshet {
 
 inline constexpr int64_t kHour = 3600, kDay = 24 * kHour;
 
+// Sweeps try one case in this many. ThreadSanitizer is slow, and gains little from more.
+#ifdef __SANITIZE_THREAD__
+inline constexpr int kStride = 7;
+#else
+inline constexpr int kStride = 1;
+#endif
+
 // Where "default" keeps its files.
 inline const std::string kDefaultFolder = "/data/models/64656661756c74";
 
