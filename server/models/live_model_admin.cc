@@ -121,7 +121,7 @@ absl::Status LiveModel::ReplaceLocked(std::unique_ptr<Model> model) {
     const int64_t now = home_.options.unix_seconds();
     const auto save = [&](const Model& saved) {
       const std::shared_ptr<Journal> journal = folder_.journal();
-      const absl::Status status = folder_.Save(saved, now, {});
+      absl::Status status = folder_.Save(saved, now, {});
       if (status.ok() || model_ == nullptr || folder_.journal() == journal) return status;
       // The snapshot may be on the disk after all, and the present model's changes do not fit it.
       SetProblem(status, Remedy::kSnapshot);

@@ -42,7 +42,7 @@ std::string FolderName(std::string_view name) {
 
 }  // namespace
 
-Registry::Registry(RegistryOptions options)
+Registry::Registry(const RegistryOptions& options)
     : home_{options, MemoryBudget(options.max_memory_bytes),
             ThreadPool("learner", std::max(4U, std::thread::hardware_concurrency()))},
       files_(*options.files),
@@ -56,8 +56,8 @@ Registry::~Registry() {
   home_.learners.Stop();
 }
 
-absl::StatusOr<std::unique_ptr<Registry>> Registry::Open(RegistryOptions options) {
-  std::unique_ptr<Registry> registry(new Registry(std::move(options)));
+absl::StatusOr<std::unique_ptr<Registry>> Registry::Open(const RegistryOptions& options) {
+  std::unique_ptr<Registry> registry(new Registry(options));
   RETURN_IF_ERROR(registry->LoadAll());
   registry->Repeat(&Registry::SyncJournals);
   registry->Repeat(&Registry::Maintain);

@@ -38,7 +38,7 @@ class Registry {
 
   // Locks the folder and loads its models. One that is damaged is logged and stays listed,
   // refusing calls with the name of the file at fault.
-  static absl::StatusOr<std::unique_ptr<Registry>> Open(RegistryOptions options);
+  static absl::StatusOr<std::unique_ptr<Registry>> Open(const RegistryOptions& options);
 
   // Stops without saving, as a crash would. Every write must have been acknowledged, and no model
   // may be in use.
@@ -68,7 +68,7 @@ class Registry {
   void Maintain();
 
  private:
-  explicit Registry(RegistryOptions options);
+  explicit Registry(const RegistryOptions& options);
 
   absl::Status LoadAll();
   void Repeat(void (Registry::*round)());

@@ -190,6 +190,7 @@ TEST(Retention, KeepsRecentHourlyAndDailySnapshots) {
 
 RC_GTEST_PROP(Retention, IsBoundedWhateverTheClockDoes, (const std::vector<int32_t>& times)) {
   std::vector<SnapshotInfo> snapshots;
+  snapshots.reserve(times.size());
   for (const int32_t time : times) snapshots.push_back({0, 0, time, 0});
   const std::vector<bool> kept = ChooseKept(snapshots);
   RC_ASSERT(std::ranges::count(kept, true) <= int{kKeptRecent + kKeptHourly + kKeptDaily});
