@@ -71,6 +71,10 @@ const RuleEntry* FindRule(std::string_view name) {
   return entry == std::end(kRules) ? nullptr : entry;
 }
 
+uint32_t DefaultIdWindow(uint64_t max_memory_bytes) {
+  return std::min<uint64_t>(200'000, max_memory_bytes / 8 / (2 * RecentIds::kBytesPerId));
+}
+
 size_t BytesForWindows(const v1::ModelConfig& config) {
   return Monitor::BytesFor(config.window()) + 2 * RecentIds::kBytesPerId * config.id_window();
 }
@@ -97,9 +101,7 @@ absl::StatusOr<v1::ModelConfig> ResolveConfig(const v1::ModelConfig& config) {
   if (!full.has_max_memory_bytes()) full.set_max_memory_bytes(1024 * kMebibyte);
   if (!full.has_negative_sample_rate()) full.set_negative_sample_rate(1);
   const uint64_t cap = full.max_memory_bytes();
-  if (!full.has_id_window()) {
-    full.set_id_window(std::min<uint64_t>(200'000, cap / 8 / (2 * RecentIds::kBytesPerId)));
-  }
+  if (!full.has_id_window()) full.set_id_window(DefaultIdWindow(cap));
   RETURN_IF_ERROR(CheckRange("window", full.window(), 10, 1e6));
   RETURN_IF_ERROR(CheckRange("max_memory_bytes", static_cast<double>(cap), kMebibyte, 1e12));
   RETURN_IF_ERROR(CheckRange("negative_sample_rate", full.negative_sample_rate(), 1e-4, 1));
@@ -121,6 +123,7 @@ absl::StatusOr<v1::ModelConfig> MergeConfig(const v1::ModelConfig& current,
   const auto replaces = [&](const std::string& field, bool set) {
     return set && (paths.empty() || std::ranges::count(paths, field) > 0);
   };
+  if (current.id_window() == DefaultIdWindow(current.max_memory_bytes())) merged.clear_id_window();
   const bool new_rule = replaces("rule", changes.has_rule()) && changes.rule() != current.rule();
   if (new_rule) merged.clear_l2();
   if (new_rule || replaces("c1", changes.has_c1())) merged.clear_learning_rate();

@@ -16,8 +16,9 @@ namespace freshet {
 // what is allowed.
 absl::StatusOr<v1::ModelConfig> ResolveConfig(const v1::ModelConfig& config);
 
-// `current` with the fields in `paths` replaced by those of `changes`, or with no paths, the fields
-// that `changes` sets. Settings that a change supersedes (a rate, by a schedule) are dropped.
+// A resolved `current` with the fields in `paths` replaced by those of `changes`, or with no paths,
+// the fields that `changes` sets. Settings that a change supersedes (a rate, by a schedule) are
+// dropped.
 absl::StatusOr<v1::ModelConfig> MergeConfig(const v1::ModelConfig& current,
                                             const v1::ModelConfig& changes,
                                             const std::vector<std::string>& paths);

@@ -11,8 +11,8 @@ constexpr size_t kTermsPerNumber = 3;
 
 // How many tokens ahead to fetch index entries, and then slots, so both arrive before they are
 // used.
-constexpr size_t kPrefetchAhead = 96;
-constexpr size_t kHintAhead = 48;
+constexpr size_t kPrefetchAhead = 32;
+constexpr size_t kHintAhead = 32;
 
 // The fields' share of the memory cap.
 constexpr size_t kFieldShare = 32;
@@ -41,7 +41,7 @@ void Encoder::Pass::Start(const Batch& batch) {
   batch_ = &batch;
   token_count_ =
       batch.events.empty() ? 0 : batch.events.back().first_token + batch.events.back().token_count;
-  prefetched_ = hinted_ = 0;
+  hinted_ = 0;
   AtLeast(std::bit_ceil(batch.widest_event + kHintAhead), token_hints_);
   AtLeast(kTermsPerNumber * batch.widest_event, terms_);
   AtLeast(kTermsPerNumber * batch.widest_event, found_);
@@ -98,15 +98,15 @@ bool Encoder::Grow(const Batch& batch, const Batch::Event& event, FairLock& read
 void Encoder::ReadAhead(const Batch::Event& event, Pass& pass) const {
   const SlotTable::Finder weights(weights_);
   const Batch::Token* tokens = pass.batch_->tokens.data();
-  const size_t end = event.first_token + event.token_count;
-  const size_t prefetch_end = std::min(end + kPrefetchAhead, pass.token_count_);
-  const size_t hint_end = std::min(end + kHintAhead, pass.token_count_);
-  for (size_t i = pass.prefetched_; i < prefetch_end; ++i) weights.Prefetch(tokens[i].key);
+  const size_t count = pass.token_count_;
+  const size_t end = std::min(event.first_token + event.token_count + kHintAhead, count);
   Slot* const hints = pass.token_hints_.data();
   const size_t mask = pass.token_hints_.size() - 1;
-  for (size_t i = pass.hinted_; i < hint_end; ++i) hints[i & mask] = weights.Hint(tokens[i].key);
-  pass.prefetched_ = prefetch_end;
-  pass.hinted_ = hint_end;
+  for (size_t i = pass.hinted_; i < end; ++i) {
+    if (i + kPrefetchAhead < count) weights.Prefetch(tokens[i + kPrefetchAhead].key);
+    hints[i & mask] = weights.Hint(tokens[i].key);
+  }
+  pass.hinted_ = end;
 }
 
 void Encoder::Standardise(std::span<const Batch::Number> numbers, Pass& pass) const {

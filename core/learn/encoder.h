@@ -35,7 +35,7 @@ class Encoder {
     };
 
     const Batch* batch_ = nullptr;
-    size_t token_count_ = 0, prefetched_ = 0, hinted_ = 0;
+    size_t token_count_ = 0, hinted_ = 0;
     std::vector<Slot> token_hints_;  // A ring, by place in the batch.
     std::array<NumberHints, 128> number_hints_{};
 

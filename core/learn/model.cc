@@ -40,7 +40,7 @@ absl::StatusOr<std::unique_ptr<Model>> Model::Create(const v1::ModelConfig& conf
 }
 
 absl::Status Model::Update(const v1::ModelConfig& changes, const std::vector<std::string>& paths) {
-  ASSIGN_OR_RETURN(const v1::ModelConfig merged, MergeConfig(given_config_, changes, paths));
+  ASSIGN_OR_RETURN(const v1::ModelConfig merged, MergeConfig(config_, changes, paths));
   RETURN_IF_ERROR(Configure(merged));
   settings_written_ = false;
   return absl::OkStatus();
@@ -78,8 +78,6 @@ absl::Status Model::Configure(const v1::ModelConfig& given) {
   if (!same_rule) encoder_ = std::make_unique<Encoder>(rule_->fresh_state(), budget_);
   encoder_->SetMemoryCap(BytesForFeatures(config));
   monitor_.SetWindow(config.window());
-  given_config_ = given;
-  given_config_.set_rule(config.rule());
   config_ = std::move(config);
   charge_.Force(BytesBesideFeatures(0, 0, 0));
   return absl::OkStatus();

@@ -105,7 +105,8 @@ class Model {
 
   // Readers share it; the learner holds it to change what follows, and reads without it.
   mutable FairLock lock_;
-  v1::ModelConfig given_config_, config_;
+  v1::ModelConfig
+      config_;  // Resolved, so that a saved model never depends on a release's defaults.
   std::unique_ptr<Rule> rule_;
   std::unique_ptr<Encoder> encoder_;
   Monitor monitor_{1};

@@ -29,10 +29,10 @@ Model::Marks Model::CurrentMarks() const {
 }
 
 void Model::WriteSettings(StateWriter& out) const {
-  const auto size = static_cast<uint32_t>(given_config_.ByteSizeLong());
+  const auto size = static_cast<uint32_t>(config_.ByteSizeLong());
   out.Put(Section::kSettings);
   out.Put(size);
-  given_config_.SerializeToArray(out.Extend(size), static_cast<int>(size));
+  config_.SerializeToArray(out.Extend(size), static_cast<int>(size));
 }
 
 absl::Status Model::ReadSettings(StateReader& in) {
