@@ -1,4 +1,5 @@
 // freshet serve: runs the server until a signal stops it.
+#include <malloc.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
@@ -33,6 +34,10 @@ sigset_t PrepareProcess() {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
   }
+  // Messages come and go by the megabyte. Returning their memory to the kernel each time would
+  // cost a tenth of a stream's speed, so Serve does it every few seconds instead.
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TRIM_THRESHOLD, 16 << 20);
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size is then a full disk like any other.
   sigset_t stop;
@@ -54,8 +59,8 @@ absl::Status Serve(const ServeFlags& flags) {
                std::filesystem::absolute(options.models.data_dir).string());
   Print(fmt::format("Freshet is listening on {}\n", server->address())).IgnoreError();
 
-  int signal = 0;
-  sigwait(&stop, &signal);
+  constexpr timespec kTrimInterval = {.tv_sec = 3, .tv_nsec = 0};
+  while (sigtimedwait(&stop, nullptr, &kTrimInterval) < 0) malloc_trim(0);
   spdlog::info("stopping: finishing calls and saving models");
   return server->Stop();
 }

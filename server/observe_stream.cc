@@ -11,8 +11,28 @@
 namespace freshet {
 namespace {
 
-constexpr size_t kEnoughWaiting = 2 << 20;  // Bytes, per stage.
-constexpr size_t kMostSpareBytes = 8 << 20;
+constexpr int kBatchesPerTurn = 32;
+constexpr size_t kEnoughBytes = 8 << 20;
+constexpr size_t kMostReusedBytes = 4 << 20;
+
+// What waits for one stage. Enough is a few batches, or more if they are small.
+struct Waiting {
+  bool enough() const { return batches >= 3 && bytes >= kEnoughBytes; }
+
+  // A stage that has stopped starts again only now, and so is woken less often.
+  bool running_low() const { return batches < 2 || bytes < kEnoughBytes / 2; }
+
+  void Add(const Charge& held) {
+    ++batches;
+    bytes += held.bytes();
+  }
+  void Remove(const Charge& held) {
+    --batches;
+    bytes -= held.bytes();
+  }
+
+  size_t batches = 0, bytes = 0;
+};
 
 class ObserveStream final
     : public GrpcStream<ObserveStream,
@@ -36,7 +56,7 @@ class ObserveStream final
       Charge held(&backend_.pending);
       const absl::Status room = Hold(held, kParsedPerWireByte * incoming_.Length());
       if (!room.ok()) return EndInput(room);
-      inbox_bytes_ += held.bytes() / kParsedPerWireByte;
+      for_worker_.Add(held);
       inbox_.push_back({{}, std::move(held)});
       inbox_.back().bytes.Swap(&incoming_);
     });
@@ -73,7 +93,7 @@ class ObserveStream final
     if (!input_end_.has_value()) input_end_ = status;
   }
 
-  bool MayDecode() const { return !inbox_.empty() && learner_bytes_ < kEnoughWaiting; }
+  bool MayDecode() const { return !inbox_.empty() && !for_learner_.enough(); }
 
   // Starts whatever can start now.
   void Advance() {
@@ -82,13 +102,13 @@ class ObserveStream final
       EndInput(learn_error_);
       inbox_.clear();
     }
-    if (!reading_ && !input_end_.has_value() && inbox_bytes_ < kEnoughWaiting) {
+    if (!reading_ && !input_end_.has_value() && !for_worker_.enough()) {
       reading_ = true;
       StartRead(&incoming_);
     }
-    if (!decoding_ && MayDecode()) {
+    if (!decoding_ && MayDecode() && for_learner_.running_low()) {
       decoding_ = true;
-      backend_.workers.Post([self = shared_from_this()] { self->DecodeNext(); });
+      backend_.workers.Post([self = shared_from_this()] { self->Decode(); });
     }
     if (!writing_ && !client_gone_ && totals_.batches() > batches_told_) {
       writing_ = true;
@@ -105,24 +125,28 @@ class ObserveStream final
     }
   }
 
-  void DecodeNext() {
-    std::optional<Received> received;
-    std::shared_ptr<Decoded> decoded;
-    Change([&] {
-      if (inbox_.empty()) return;
-      received.emplace(std::move(inbox_.front()));
+  // Takes a turn at the inbox. Staying on one thread spares the scheduler, and the caches.
+  void Decode() {
+    std::unique_lock lock(mutex_);
+    for (int turn = 0; turn < kBatchesPerTurn && MayDecode(); ++turn) {
+      Received received = std::move(inbox_.front());
       inbox_.pop_front();
-      inbox_bytes_ -= received->held.bytes() / kParsedPerWireByte;
-      decoded = spare_ != nullptr ? std::move(spare_) : std::make_shared<Decoded>();
-    });
-    const absl::Status status =
-        received.has_value() ? Submit(*received, decoded) : absl::OkStatus();
-    Change([&] {
-      decoding_ = false;
-      if (status.ok()) return;
-      input_end_ = Annotate(status, fmt::format("batch {}", batches_decoded_));
-      inbox_.clear();
-    });
+      for_worker_.Remove(received.held);
+      if (spares_.empty()) spares_.push_back(std::make_shared<Decoded>());
+      const std::shared_ptr<Decoded> decoded = std::move(spares_.back());
+      spares_.pop_back();
+      Advance();
+
+      lock.unlock();
+      const absl::Status status = Submit(received, decoded);
+      lock.lock();
+      if (!status.ok()) {
+        input_end_ = Annotate(status, fmt::format("batch {}", batches_decoded_));
+        inbox_.clear();
+      }
+    }
+    decoding_ = false;
+    Advance();
   }
 
   absl::Status Submit(Received& received, const std::shared_ptr<Decoded>& decoded) {
@@ -147,9 +171,10 @@ class ObserveStream final
     write.done = [self = shared_from_this(), events = decoded->batch.size()](const auto& learned) {
       self->Acknowledge(events, learned);
     };
-    if (received.bytes.Length() > kEnoughWaiting) request_ = {};  // Else its memory is reused.
+    if (received.bytes.Length() > kMostReusedBytes / kParsedPerWireByte)
+      request_ = {};  // Else its memory is reused.
     Change([&] {
-      learner_bytes_ += decoded->held.bytes();
+      for_learner_.Add(decoded->held);
       ++unacknowledged_;
     });
     ++batches_decoded_;
@@ -159,9 +184,11 @@ class ObserveStream final
 
   void Release(std::shared_ptr<Decoded> decoded) {
     Change([&] {
-      learner_bytes_ -= decoded->held.bytes();
+      for_learner_.Remove(decoded->held);
       decoded->held.Force(0);
-      if (decoded->batch.bytes() <= kMostSpareBytes) spare_ = std::move(decoded);
+      // Memory is kept for reuse only while more is on its way.
+      if (decoded->batch.bytes() <= kMostReusedBytes) spares_.push_back(std::move(decoded));
+      if (for_learner_.batches + for_worker_.batches == 0 && spares_.size() > 1) spares_.resize(1);
     });
   }
 
@@ -192,8 +219,9 @@ class ObserveStream final
   bool hurried_ = false, client_gone_ = false, finished_ = false;
   grpc::ByteBuffer incoming_, outgoing_;
   std::deque<Received> inbox_;
-  std::shared_ptr<Decoded> spare_;
-  size_t inbox_bytes_ = 0, learner_bytes_ = 0, unacknowledged_ = 0;
+  std::vector<std::shared_ptr<Decoded>> spares_;
+  Waiting for_worker_, for_learner_;
+  size_t unacknowledged_ = 0;
   v1::ObserveStreamResponse totals_;
   uint64_t batches_told_ = 0;
   std::optional<absl::Status> input_end_;

@@ -26,7 +26,7 @@ struct WriterOptions {
   // only while the model remembers its id, so keep `window_batches`, summed over a model's
   // writers, within the model's `id_window`.
   size_t window_bytes = size_t{128} << 20;
-  size_t window_batches = 256;
+  size_t window_batches = 1024;
 };
 
 struct WriterProgress {

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstring>
 #include <new>
 #include <utility>
@@ -11,6 +12,7 @@ namespace {
 
 constexpr std::align_val_t kCacheLine{64};
 constexpr size_t kHugePage = 2 << 20;
+constexpr size_t kWarmedAhead = 2 * kHugePage;
 
 // Smaller blocks come from the heap: a process may hold only about 65,000 mappings.
 bool IsMapped(size_t bytes) { return bytes >= (1 << 20); }
@@ -18,6 +20,7 @@ bool IsMapped(size_t bytes) { return bytes >= (1 << 20); }
 }  // namespace
 
 Pages::~Pages() {
+  warmer_ = {};
   if (IsMapped(bytes_)) {
     munmap(data_, bytes_);
   } else {
@@ -29,6 +32,7 @@ void Pages::Grow(size_t bytes) {
   if (bytes <= bytes_) return;
   if (bytes >= kHugePage) bytes = (bytes + kHugePage - 1) / kHugePage * kHugePage;
 
+  warmer_ = {};
   void* data = nullptr;
   if (IsMapped(bytes_)) {
     data = mremap(data_, bytes_, bytes, MREMAP_MAYMOVE);
@@ -48,7 +52,17 @@ void Pages::Grow(size_t bytes) {
   bytes_ = bytes;
 }
 
+void Pages::Warm(size_t from) {
+  const size_t start = (from / kHugePage + 1) * kHugePage;
+  next_warming_ = start;
+  if (start >= bytes_) return;
+  warmer_ = std::jthread(madvise, as<char>() + start, std::min(kWarmedAhead, bytes_ - start),
+                         MADV_POPULATE_WRITE);
+}
+
 void Pages::Swap(Pages& other) {
+  warmer_ = {};
+  other.warmer_ = {};
   std::swap(data_, other.data_);
   std::swap(bytes_, other.bytes_);
 }

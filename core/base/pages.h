@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <thread>
 
 namespace freshet {
 
@@ -8,6 +9,11 @@ namespace freshet {
 // which the empty asm prevents.
 inline void PrefetchLine(const void* address) {
   __builtin_prefetch(address);
+  asm volatile("");
+}
+
+inline void PrefetchLineToWrite(const void* address) {
+  __builtin_prefetch(address, /*write=*/1);
   asm volatile("");
 }
 
@@ -29,11 +35,21 @@ class Pages {
   // Throws std::bad_alloc, as `new` does.
   void Grow(size_t bytes);
 
+  // For a block that is being filled in order, up to `bytes` so far. Has another thread ready the
+  // next few huge pages, since the kernel can take a millisecond to supply one.
+  void Filling(size_t bytes) {
+    if (bytes >= next_warming_) Warm(bytes);
+  }
+
   void Swap(Pages& other);
 
  private:
+  void Warm(size_t from);
+
   void* data_ = nullptr;
   size_t bytes_ = 0;
+  size_t next_warming_ = 4 << 20;
+  std::jthread warmer_;
 };
 
 }  // namespace freshet

@@ -4,10 +4,8 @@
 #include <cmath>
 #include <tuple>
 
-#include "core/base/hash.h"
+#include "core/base/pages.h"
 #include "core/base/status.h"
-#include "core/features/key_sort.h"
-#include "core/features/limits.h"
 
 namespace freshet {
 namespace {
@@ -33,13 +31,18 @@ absl::Status NotFinite(std::string_view name, double value) {
 template <typename T>
 T* RoomFor(size_t count, size_t stored, std::vector<T>& values) {
   if (stored + count > values.size()) values.resize((stored + count) * 3 / 2);
+  // Another core may have read this memory last, so it is claimed well before it is written.
+  constexpr size_t kAhead = 128;
+  for (size_t i = stored + kAhead; i < std::min(stored + kAhead + count, values.size()); i += 4) {
+    PrefetchLineToWrite(&values[i]);
+  }
   return values.data() + stored;
 }
 
 // Sorts tokens and returns how many are left once a set's repeats are dropped and sparse entries
 // of one name are added up.
-size_t SortAndMerge(std::span<const Batch::Token> tokens, Batch::Token* sorted) {
-  if (SortFewByKey(tokens, sorted)) return tokens.size();
+size_t SortAndMerge(KeySorter& sorter, std::span<const Batch::Token> tokens, Batch::Token* sorted) {
+  if (sorter.Sort(tokens, sorted)) return tokens.size();
   std::copy(tokens.begin(), tokens.end(), sorted);
   std::sort(sorted, sorted + tokens.size(), [](const Batch::Token& a, const Batch::Token& b) {
     return std::tie(a.key, a.x) < std::tie(b.key, b.x);
@@ -56,9 +59,9 @@ size_t SortAndMerge(std::span<const Batch::Token> tokens, Batch::Token* sorted) 
 }
 
 // Sorts numbers and returns one whose field came twice, if any did.
-const Batch::Number* SortAndFindRepeat(std::span<const Batch::Number> numbers,
+const Batch::Number* SortAndFindRepeat(KeySorter& sorter, std::span<const Batch::Number> numbers,
                                        Batch::Number* sorted) {
-  if (SortFewByKey(numbers, sorted)) return nullptr;
+  if (sorter.Sort(numbers, sorted)) return nullptr;
   Batch::Number* end = std::copy(numbers.begin(), numbers.end(), sorted);
   std::ranges::sort(sorted, end, {}, &Batch::Number::key);
   const Batch::Number* repeat = std::ranges::adjacent_find(sorted, end, {}, &Batch::Number::key);
@@ -120,22 +123,9 @@ BatchBuilder::Field BatchBuilder::Intern(std::string_view name) {
   return entry->second;
 }
 
-template <typename T>
-[[gnu::always_inline]] inline void BatchBuilder::Push(Pending<T>& pending, const T& value) {
-  if (pending.count == pending.values.size()) [[unlikely]] {
-    if (pending.count > kMaxEventValues) return;  // Store will refuse the event.
-    pending.values.resize(2 * pending.count + 16);
-  }
-  pending.values[pending.count++] = value;
-}
-
-[[gnu::always_inline]] inline bool BatchBuilder::Admit(Field field, FieldKind kind) {
-  const Batch::Field& info = batch_->fields[field];
-  return (info.kind == kind && !info.shared) || AdmitFirst(field, kind);
-}
-
-[[gnu::noinline]] bool BatchBuilder::AdmitFirst(Field field, FieldKind kind) {
+bool BatchBuilder::Admit(Field field, FieldKind kind) {
   Batch::Field& info = batch_->fields[field];
+  if (info.kind == kind && !info.shared) return true;
   if (!error_.ok()) return false;
   if (info.shared) {
     Fail(InvalidArgument("feature {} is also in the context; send it in one place",
@@ -152,12 +142,12 @@ template <typename T>
   return error_.ok();
 }
 
-void BatchBuilder::AddNumber(Field field, double value) {
+void BatchBuilder::AddNumberSlowly(Field field, double value) {
   const Batch::Field& info = batch_->fields[field];
-  if (info.declared || !std::isfinite(value)) [[unlikely]] {
+  if (info.declared || !std::isfinite(value)) {
     AddNumberAsCategory(field, value);
   } else if (Admit(field, FieldKind::kNumber)) {
-    Push(numbers_, {info.key, value});
+    numbers_.Push({info.key, Within(value, NumericStats::kLargest)});
   }
 }
 
@@ -167,33 +157,20 @@ void BatchBuilder::AddNumber(Field field, double value) {
   AddCategory(field, {text, fmt::format_to(text, "{}", value + 0.0)});  // -0 + 0 is 0.
 }
 
-[[gnu::flatten]] uint64_t BatchBuilder::CategoryKey(Field field, std::string_view value) {
+uint64_t BatchBuilder::LongCategoryKey(Field field, std::string_view value) {
   const Batch::Field& info = batch_->fields[field];
-  if (value.size() > kMaxCategoryBytes) [[unlikely]] {
-    RefuseLongValue(field, value.size());
-  }
-  return Hash(value, info.key);
-}
-
-[[gnu::noinline]] void BatchBuilder::RefuseLongValue(Field field, size_t bytes) {
+  if (value.size() <= kMaxCategoryBytes) return Hash(value, info.key);
   Fail(InvalidArgument("feature {} has a value of {} bytes and the limit is {}; shorten it",
-                       Quoted(batch_->fields[field].name), bytes, kMaxCategoryBytes));
-}
-
-void BatchBuilder::AddCategoryKey(Field field, uint64_t key) {
-  if (Admit(field, FieldKind::kCategory)) Push(tokens_, {key, 1, field});
-}
-
-[[gnu::flatten]] void BatchBuilder::AddCategory(Field field, std::string_view value) {
-  AddCategoryKey(field, CategoryKey(field, value));
+                       Quoted(info.name), value.size(), kMaxCategoryBytes));
+  return 0;
 }
 
 [[gnu::flatten]] void BatchBuilder::AddSparse(std::string_view name, double value) {
   if (!std::isfinite(value) || name.size() > kMaxNameBytes) [[unlikely]] {
     return RefuseSparse(name, value);
   }
-  const auto x = static_cast<float>(std::clamp(value, -kLargestSparse, kLargestSparse));
-  if (x != 0) Push(tokens_, {Hash(name, kSparseSeed), x, Batch::Token::kSparse});
+  const auto x = static_cast<float>(Within(value, kLargestSparse));
+  if (x != 0) tokens_.Push({Hash(name, kSparseSeed), x, Batch::Token::kSparse});
 }
 
 [[gnu::noinline]] void BatchBuilder::RefuseSparse(std::string_view name, double value) {
@@ -235,12 +212,12 @@ absl::Status BatchBuilder::Store(const Outcome& outcome) {
   }
 
   if (const Batch::Number* repeat =
-          SortAndFindRepeat({numbers_.values.data(), numbers_.count},
+          SortAndFindRepeat(numbers_.sorter, {numbers_.values.data(), numbers_.count},
                             RoomFor(numbers_.count, numbers_.stored, batch_->numbers))) {
     return InvalidArgument("feature {} has two numbers; give each its own name",
                            Quoted(batch_->fields[field_of_key_[repeat->key]].name));
   }
-  const size_t token_count = SortAndMerge({tokens_.values.data(), tokens_.count},
+  const size_t token_count = SortAndMerge(tokens_.sorter, {tokens_.values.data(), tokens_.count},
                                           RoomFor(tokens_.count, tokens_.stored, batch_->tokens));
 
   const uint64_t id = learning ? IdKey(outcome.id) : 0;

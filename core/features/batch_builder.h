@@ -7,8 +7,12 @@
 #include <string>
 #include <vector>
 
+#include "core/base/hash.h"
 #include "core/features/batch.h"
 #include "core/features/event_sink.h"
+#include "core/features/key_sort.h"
+#include "core/features/limits.h"
+#include "core/features/numeric.h"
 
 namespace freshet {
 
@@ -41,14 +45,33 @@ class BatchBuilder final : public EventSink {
   void Start(std::shared_ptr<const FeatureSpec> spec, Purpose purpose, Batch& batch);
 
   Field Intern(std::string_view name) override;
-  void AddNumber(Field field, double value) override;
-  void AddCategory(Field field, std::string_view value) override;
+  void AddNumber(Field field, double value) override {
+    const Batch::Field& info = batch_->fields[field];
+    if (info.kind != FieldKind::kNumber || info.shared ||
+        !(std::abs(value) <= NumericStats::kLargest)) [[unlikely]] {
+      return AddNumberSlowly(field, value);
+    }
+    numbers_.Push({info.key, value});
+  }
+  [[gnu::flatten]] void AddCategory(Field field, std::string_view value) override {
+    AddCategoryKey(field, CategoryKey(field, value));
+  }
   void AddSparse(std::string_view name, double value) override;
   absl::Status EndEvent(const Outcome& outcome) override;
 
   // AddCategory in two halves, for a value that recurs.
-  uint64_t CategoryKey(Field field, std::string_view value);
-  void AddCategoryKey(Field field, uint64_t key);
+  uint64_t CategoryKey(Field field, std::string_view value) {
+    if (value.size() > 16) [[unlikely]] {
+      return LongCategoryKey(field, value);
+    }
+    return Hash(value, batch_->fields[field].key);  // Inlined, this is only its short form.
+  }
+  void AddCategoryKey(Field field, uint64_t key) {
+    const Batch::Field& info = batch_->fields[field];
+    if ((info.kind == FieldKind::kCategory && !info.shared) || Admit(field, FieldKind::kCategory)) {
+      tokens_.Push({key, 1, field});
+    }
+  }
 
   // A number that is a category, as in a set: 12 means "12".
   void AddNumberAsCategory(Field field, double value);
@@ -67,19 +90,27 @@ class BatchBuilder final : public EventSink {
   // Values of the event being built: the context's, then its own.
   template <typename T>
   struct Pending {
+    void Push(const T& value) {
+      if (count < values.size() || Grow()) values[count++] = value;
+    }
+
+    // Past the limit it refuses, and so will Store.
+    [[gnu::noinline]] bool Grow() {
+      if (count <= kMaxEventValues) values.resize(2 * count + 16);
+      return count < values.size();
+    }
+
     std::vector<T> values;
     size_t count = 0;
     size_t shared = 0;
+    KeySorter sorter;
     size_t stored = 0;  // How many the batch holds.
   };
 
-  template <typename T>
-  void Push(Pending<T>& pending, const T& value);
-
   // Whether `field` may take a value of this kind; if not, fails the event.
   bool Admit(Field field, FieldKind kind);
-  bool AdmitFirst(Field field, FieldKind kind);
-  void RefuseLongValue(Field field, size_t bytes);
+  void AddNumberSlowly(Field field, double value);
+  uint64_t LongCategoryKey(Field field, std::string_view value);
   void RefuseSparse(std::string_view name, double value);
   absl::Status Store(const Outcome& outcome);
 

@@ -132,11 +132,10 @@ class ColumnCursor {
     }
   }
 
-  void AddNext(BatchBuilder& builder) {
+  [[gnu::flatten, gnu::always_inline]] void AddNext(BatchBuilder& builder) {
+    if (form_ == Form::kPacked) return builder.AddCategory(field_, packed_.Next());
     const int i = next_++;
-    if (form_ == Form::kPacked) {
-      builder.AddCategory(field_, packed_.Next());
-    } else if (form_ == Form::kFloats) {
+    if (form_ == Form::kFloats) {
       builder.AddNumber(field_, column_->floats(i));
     } else if (form_ == Form::kNumbers) {
       builder.AddNumber(field_, column_->numbers(i));

@@ -8,23 +8,32 @@
 
 namespace freshet {
 
+// std::clamp to ±bound, but NaN (from a damaged state) comes out as a number.
+template <typename T>
+T Within(T value, T bound) {
+  value = value > -bound ? value : -bound;
+  return value < bound ? value : bound;
+}
+
 // A standardised value z as a straight line plus a curve that can bend: its share between two
 // neighbouring knots. The knots lie where (1 + |z|)² is a power of two (|z| = 0, 0.41, 1, 1.8, 3,
 // 4.7, 7, ...), so a float's exponent names the knot and its mantissa is the share.
 struct NumericCode {
-  // Knots are numbered from -kKnots / 2 to kKnots / 2 - 1.
-  static constexpr int32_t kKnots = 36;
+  // Knots are numbered from 0, with z = 0 in the middle.
+  static constexpr uint32_t kKnots = 36;
 
-  explicit NumericCode(float z) : line(std::clamp(z, -4.0F, 4.0F)) {
+  explicit NumericCode(float z) : line(Within(z, 4.0F)) {
     const float size = 1 + std::abs(z);
-    const int32_t position = std::bit_cast<int32_t>(size * size) - std::bit_cast<int32_t>(1.0F);
-    const int32_t signed_position = z < 0 ? -position : position;
-    knot = signed_position >> 23;
-    above = static_cast<float>(signed_position & 0x7FFFFF) * 0x1p-23F;
+    const uint32_t from_middle =
+        std::bit_cast<uint32_t>(size * size) - std::bit_cast<uint32_t>(1.0F);
+    const uint32_t negative = -(std::bit_cast<uint32_t>(z) >> 31);
+    const uint32_t position = (kKnots / 2 << 23) + ((from_middle ^ negative) - negative);
+    knot = position >> 23;
+    above = static_cast<float>(static_cast<int32_t>(position & 0x7FFFFF)) * 0x1p-23F;
   }
 
   float line;
-  int32_t knot;  // It gets 1 - above, and the next knot up gets `above`.
+  uint32_t knot;  // It gets 1 - above, and the next knot up gets `above`.
   float above;
 };
 
@@ -35,27 +44,29 @@ struct NumericCode {
 // double in length) proves far narrower. When far-out values become the rule, they are believed.
 class NumericStats {
  public:
+  // Values must be cut to this size, which keeps sums of squares finite.
+  static constexpr double kLargest = 1e140;
+
   // How many deviations `value` lies from the centre, within ±kFarthest.
   float Standardise(double value) const {
-    const double offset = Bounded(value) - centre_;
+    const double offset = value - centre_;
     if (inverse_spread_ == 0) [[unlikely]] {
       return seen() && offset != 0 ? std::copysign(kFirstMove, offset) : 0;
     }
-    // In this order NaN, from a damaged state, comes out as a number.
-    return static_cast<float>(std::min(kFarthest, std::max(-kFarthest, offset * inverse_spread_)));
+    return Within(static_cast<float>(offset * inverse_spread_), kFarthest);
   }
 
   // Takes in a value, given what Standardise said of it.
   void Add(double value, float z) {
     if (inverse_spread_ == 0 || std::abs(z) > kReach) [[unlikely]] {
-      return AddUnusual(Bounded(value), z);
+      return AddUnusual(value, z);
     }
     surprise_ -= surprise_ > 0 ? 1 : 0;
-    Count(Bounded(value));
+    Count(value);
   }
 
  private:
-  static constexpr double kFarthest = 255;
+  static constexpr float kFarthest = 255;
   static constexpr double kFirstMove = 2;
 
   // Not a round number, which discrete data could hit exactly in one unit and miss in another.
@@ -67,9 +78,6 @@ class NumericStats {
 
     double count, mean, squares;  // Squares are summed about the mean.
   };
-
-  // Keeps sums of squares finite.
-  static double Bounded(double value) { return std::clamp(value, -1e140, 1e140); }
 
   bool seen() const { return earlier_.count + epoch_.count > 0; }
 

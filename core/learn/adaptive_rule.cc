@@ -111,13 +111,14 @@ HWY_INLINE void StepLanes(Shared& shared, std::span<const Term> terms, const For
       const auto v = hn::Load(kFloats, target.variance + i);
       const auto vx = hn::Mul(v, x);
       hn::Store(hn::MulAdd(vx, gain, hn::Load(kFloats, target.mean + i)), kFloats, target.mean + i);
-      const auto grown = hn::MulAdd(hn::Mul(x, x), drift, v);
+      const auto grown = hn::MulAdd(hn::Mul(x, drift), x, v);
       hn::Store(hn::Min(hn::NegMulAdd(hn::Mul(vx, shrink), vx, grown), ceiling), kFloats,
                 target.variance + i);
     };
     const auto prior = hn::Load(kFloats, kPrior + i);
     const auto drift = hn::Mul(prior, hn::Load(kFloats, kDrift + i));
     const auto ceiling = hn::Mul(prior, hn::Set(kFloats, kMostGrowth));
+#pragma GCC unroll 2
     for (const Term& term : terms) step(WeightOf(term), hn::Set(kFloats, term.x), drift, ceiling);
     step(shared.intercept, one, hn::Load(kFloats, kInterceptDrift + i),
          hn::Set(kFloats, kInterceptPrior));
@@ -168,8 +169,8 @@ double Margin(const Shared& shared, std::span<const Term> terms) {
 
 double Step(Shared& shared, std::span<const Term> terms, const Example& example) {
   const Forecast forecast = MakeForecast(shared, terms);
-  StepLanes(shared, terms, forecast, example);
   StepMixer(shared, forecast, example);
+  StepLanes(shared, terms, forecast, example);
   return forecast.margin;
 }
 

@@ -18,8 +18,14 @@ constexpr size_t kHintAhead = 32;
 constexpr size_t kFieldShare = 32;
 
 // A number's line has its field's key, and its knots have keys that follow from that.
-uint64_t KnotKey(uint64_t field_key, int32_t knot) {
-  return field_key ^ (static_cast<uint64_t>(knot + 1024) * 0x9E3779B97F4A7C15);
+uint64_t KnotKey(uint64_t field_key, uint64_t knot) {
+  return field_key ^ ((knot + 1) * 0x9E3779B97F4A7C15);
+}
+
+void SetInputs(const NumericCode& code, Term* terms) {
+  terms[0].x = code.line;
+  terms[1].x = 1 - code.above;
+  terms[2].x = code.above;
 }
 
 size_t TermCount(const Batch::Event& event) {
@@ -44,9 +50,8 @@ void Encoder::Pass::Start(const Batch& batch) {
   hinted_ = 0;
   AtLeast(std::bit_ceil(batch.widest_event + kHintAhead), token_hints_);
   AtLeast(kTermsPerNumber * batch.widest_event, terms_);
-  AtLeast(kTermsPerNumber * batch.widest_event, found_);
-  AtLeast(batch.widest_event, field_slots_);
-  AtLeast(batch.widest_event, standardised_);
+  AtLeast(batch.widest_event, unsettled_);
+  Forget();
 }
 
 Encoder::Encoder(std::span<const std::byte> fresh_state, MemoryBudget* budget)
@@ -107,93 +112,135 @@ void Encoder::ReadAhead(const Batch::Event& event, Pass& pass) const {
     hints[i & mask] = weights.Hint(tokens[i].key);
   }
   pass.hinted_ = end;
-}
 
-void Encoder::Standardise(std::span<const Batch::Number> numbers, Pass& pass) const {
-  const SlotTable::Finder fields(fields_);
-  for (size_t i = 0; i < numbers.size(); ++i) {
-    Slot& hint = pass.number_hints_[i % pass.number_hints_.size()].field;
-    if (!fields.IsAt(numbers[i].key, hint)) [[unlikely]] {
-      hint = fields_.Find(numbers[i].key);
+  // The batch was written by another core.
+  const Batch& batch = *pass.batch_;
+  const auto fetch = [](const auto& values, size_t first, size_t length) {
+    for (size_t i = first; i < std::min(first + length, values.size()); i += 4) {
+      PrefetchLine(&values[i]);
     }
-    const Slot slot = pass.field_slots_[i] = hint;
-    pass.standardised_[i] = slot == kNoSlot ? 0 : field(slot).stats.Standardise(numbers[i].value);
-  }
-}
-
-[[gnu::noinline]] std::byte* Encoder::Search(const Pass::Absent& wanted, Slot& hint, Slot*& found,
-                                             Pass& pass) const {
-  hint = weights_.Find(wanted.key);
-  if (hint != kNoSlot) return weights_.state(*found++ = hint);
-  pass.absent_.push_back(wanted);
-  return fresh_.as<std::byte>();
-}
-
-std::span<const Term> Encoder::Look(const Batch::Event& event, Pass& pass) const {
-  const std::span<const Batch::Number> numbers = pass.batch_->NumbersOf(event);
-  ReadAhead(event, pass);
-  Standardise(numbers, pass);
-
-  const SlotTable::Finder weights(weights_);
-  Term* term = pass.terms_.data();
-  Slot* found = pass.found_.data();
-  pass.absent_.clear();
-  const auto add = [&](uint64_t key, float x, const uint32_t& field, Slot& hint)
-      __attribute__((always_inline)) {
-    term->x = x;
-    if (const Slot slot = hint; weights.IsAt(key, slot)) [[likely]] {
-      term->state = weights.state(*found++ = slot);
-    } else {
-      Slot* next = found;  // So that `found` can stay in a register.
-      term->state = Search({key, term, field}, hint, next, pass);
-      found = next;
-    }
-    ++term;
   };
-  for (size_t i = 0; i < numbers.size(); ++i) {
-    const uint64_t key = numbers[i].key;
-    const NumericCode code(pass.standardised_[i]);
-    Pass::NumberHints& hints = pass.number_hints_[i % pass.number_hints_.size()];
-    Slot* const knot = hints.knots + NumericCode::kKnots / 2 + code.knot;
-    add(key, code.line, Batch::Token::kSparse, hints.line);
-    add(KnotKey(key, code.knot), 1 - code.above, Batch::Token::kSparse, knot[0]);
-    add(KnotKey(key, code.knot + 1), code.above, Batch::Token::kSparse, knot[1]);
+  fetch(batch.numbers, event.first_number + 2 * kHintAhead, event.number_count);
+  fetch(batch.tokens, end + 3 * kPrefetchAhead, event.token_count);
+}
+
+[[gnu::noinline]] Slot Encoder::Search(const Pass::Absent& wanted, Pass& pass) const {
+  const Slot slot = weights_.Find(wanted.key);
+  wanted.term->state = slot != kNoSlot ? weights_.state(slot) : fresh_.as<std::byte>();
+  if (slot == kNoSlot) pass.absent_.push_back(wanted);
+  return slot;
+}
+
+// The long way, which notes in `known` whatever will need no searching or marking next time.
+template <typename Self>
+[[gnu::noinline]] void Encoder::EncodeNumber(Self& self, const Batch::Number& number,
+                                             Pass::Known& known, Term* terms, Pass& pass) {
+  constexpr bool kLearning = !std::is_const_v<Self>;
+  bool lasting = true;
+  const auto use = [&](auto& table, Slot slot) {
+    lasting &= slot != kNoSlot;
+    if constexpr (kLearning) {
+      if (slot == kNoSlot) return;
+      table.Use({&slot, 1});
+      lasting &= SlotTable::Finder(table).IsSettled(slot, table.settled_mark());
+    }
+  };
+  const Slot field = self.fields_.Find(number.key);
+  use(self.fields_, field);
+  NumericStats* const stats = field == kNoSlot ? nullptr : &self.field(field).stats;
+  const float z = stats == nullptr ? 0 : stats->Standardise(number.value);
+  if (kLearning && stats != nullptr) stats->Add(number.value, z);
+  if (kLearning && stats == nullptr) pass.new_fields_.push_back(number);
+
+  const NumericCode code(z);
+  SetInputs(code, terms);
+  const uint64_t keys[] = {number.key, KnotKey(number.key, code.knot),
+                           KnotKey(number.key, code.knot + 1)};
+  for (size_t i = 0; i < kTermsPerNumber; ++i) {
+    use(self.weights_, self.Search({keys[i], terms + i, Batch::Token::kSparse}, pass));
   }
-  Slot* const hints = pass.token_hints_.data();
+  if (!lasting) return;
+  if (known.key != number.key || known.era != pass.era_) known.knots = 0;
+  known.key = number.key;
+  known.era = pass.era_;
+  known.knots |= uint64_t{3} << code.knot;
+  known.stats = stats;
+  known.line = terms[0].state;
+  known.knot[code.knot] = terms[1].state;
+  known.knot[code.knot + 1] = terms[2].state;
+}
+
+template <typename Self>
+std::span<const Term> Encoder::Encode(Self& self, const Batch::Event& event, Pass& pass) {
+  constexpr bool kLearning = !std::is_const_v<Self>;
+  self.ReadAhead(event, pass);
+  pass.absent_.clear();
+  Term* term = pass.terms_.data();
+
+  const uint64_t era = pass.era_;
+  size_t position = 0;
+  for (const Batch::Number& number : pass.batch_->NumbersOf(event)) {
+    Term* const terms = std::exchange(term, term + kTermsPerNumber);
+    Pass::Known& known = pass.known_[position++ % Pass::kKnownPositions];
+    if (known.key == number.key && known.era == era) [[likely]] {
+      const float z = known.stats->Standardise(number.value);
+      if (const NumericCode code(z); (known.knots >> code.knot & 3) == 3) [[likely]] {
+        SetInputs(code, terms);
+        terms[0].state = known.line;
+        terms[1].state = known.knot[code.knot];
+        terms[2].state = known.knot[code.knot + 1];
+        if constexpr (kLearning) known.stats->Add(number.value, z);
+        continue;
+      }
+    }
+    EncodeNumber(self, number, known, terms, pass);
+  }
+
+  const SlotTable::Finder weights(self.weights_);
+  const uint64_t settled = kLearning ? self.weights_.settled_mark() : 0;
+  const Slot* const hints = pass.token_hints_.data();
   const size_t mask = pass.token_hints_.size() - 1;
-  size_t position = event.first_token;
+  Slot* unsettled = pass.unsettled_.data();
+  position = event.first_token;
   for (const Batch::Token& token : pass.batch_->TokensOf(event)) {
-    add(token.key, token.x, token.field, hints[position++ & mask]);
+    Term& added = *term++;
+    added.x = token.x;
+    Slot slot = hints[position++ & mask];
+    if (!weights.IsAt(token.key, slot)) [[unlikely]] {
+      slot = self.Search({token.key, &added, token.field}, pass);
+      if (slot == kNoSlot) continue;
+    }
+    added.state = weights.state(slot);
+    if constexpr (kLearning) {
+      *unsettled = slot;
+      unsettled += weights.IsSettled(slot, settled) ? 0 : 1;
+    }
   }
+  if constexpr (kLearning) self.weights_.Use({pass.unsettled_.data(), unsettled});
   return {pass.terms_.data(), term};
 }
 
-std::span<const Term> Encoder::Acquire(const Batch::Event& event, Pass& pass) {
-  const std::span<const Term> terms = Look(event, pass);
-
-  // Every known feature is marked as used before any new one is admitted, which may evict.
-  weights_.StartEvent();
-  weights_.Use({pass.found_.data(), terms.size() - pass.absent_.size()});
-  CountNumbers(pass.batch_->NumbersOf(event), pass);
-  for (const Pass::Absent& absent : pass.absent_) Admit(absent, pass);
-  return terms;
+std::span<const Term> Encoder::Look(const Batch::Event& event, Pass& pass) const {
+  // What one mode knows is no use to the other.
+  if (std::exchange(pass.marks_, {}) != decltype(pass.marks_){}) pass.Forget();
+  return Encode(*this, event, pass);
 }
 
-void Encoder::CountNumbers(std::span<const Batch::Number> numbers, Pass& pass) {
-  size_t known = 0;
-  for (size_t i = 0; i < numbers.size(); ++i) {
-    const Slot slot = pass.field_slots_[i];
-    if (slot == kNoSlot) continue;
-    field(slot).stats.Add(numbers[i].value, pass.standardised_[i]);
-    pass.found_[known++] = slot;
-  }
+std::span<const Term> Encoder::Acquire(const Batch::Event& event, Pass& pass) {
+  weights_.StartEvent();
   fields_.StartEvent();
-  fields_.Use({pass.found_.data(), known});
-  for (size_t i = 0; known < numbers.size() && i < numbers.size(); ++i) {
-    if (pass.field_slots_[i] != kNoSlot) continue;
-    const Slot slot = AdmitField(numbers[i].key, FieldKind::kNumber);
-    if (slot != kNoSlot) field(slot).stats.Add(numbers[i].value, 0);
+  const std::array marks = {weights_.settled_mark(), fields_.settled_mark()};
+  if (std::exchange(pass.marks_, marks) != marks) pass.Forget();
+
+  // Every known feature is marked as used before any new one is admitted, which may evict.
+  pass.new_fields_.clear();
+  const std::span<const Term> terms = Encode(*this, event, pass);
+  for (const Batch::Number& number : pass.new_fields_) {
+    const Slot slot = AdmitField(number.key, FieldKind::kNumber);
+    if (slot != kNoSlot) field(slot).stats.Add(number.value, 0);
   }
+  for (const Pass::Absent& absent : pass.absent_) Admit(absent, pass);
+  return terms;
 }
 
 void Encoder::Admit(const Pass::Absent& absent, Pass& pass) {

@@ -20,13 +20,23 @@ class Encoder {
    public:
     void Start(const Batch& batch);
 
+    // Call it whenever the model may have grown, or another thread have changed it.
+    void Forget() { ++era_; }
+
    private:
     friend class Encoder;
 
-    // Where the number at one position of an event was last found. Events mostly have the same
-    // fields, so this spares a search.
-    struct NumberHints {
-      Slot field, line, knots[NumericCode::kKnots];
+    static constexpr size_t kKnownPositions = 128;
+
+    // What was found for the number at one position of an event. Events mostly have the same
+    // fields, so this spares most searches.
+    struct Known {
+      uint64_t key;
+      uint64_t era;    // It holds only while the pass's era is this.
+      uint64_t knots;  // A bit for each of `knot` that is known; if any is, so are the other two.
+      NumericStats* stats;
+      std::byte* line;
+      std::byte* knot[NumericCode::kKnots];
     };
     struct Absent {
       uint64_t key;
@@ -37,13 +47,15 @@ class Encoder {
     const Batch* batch_ = nullptr;
     size_t token_count_ = 0, hinted_ = 0;
     std::vector<Slot> token_hints_;  // A ring, by place in the batch.
-    std::array<NumberHints, 128> number_hints_{};
+    std::vector<Known> known_ = std::vector<Known>(kKnownPositions);
+    uint64_t era_ = 0;
+    std::array<uint64_t, 2> marks_{};  // Of the tables, when the era began.
 
     // Of the present event.
     std::vector<Term> terms_;
-    std::vector<Slot> found_, field_slots_;
-    std::vector<float> standardised_;
+    std::vector<Slot> unsettled_;
     std::vector<Absent> absent_;
+    std::vector<Batch::Number> new_fields_;
   };
 
   Encoder(std::span<const std::byte> fresh_state, MemoryBudget* budget);
@@ -82,12 +94,16 @@ class Encoder {
 
   void ReadAhead(const Batch::Event& event, Pass& pass) const;
 
-  void Standardise(std::span<const Batch::Number> numbers, Pass& pass) const;
+  // Look and Acquire, less the admitting. `Self` is const for Look.
+  template <typename Self>
+  static std::span<const Term> Encode(Self& self, const Batch::Event& event, Pass& pass);
+  template <typename Self>
+  static void EncodeNumber(Self& self, const Batch::Number& number, Pass::Known& known, Term* terms,
+                           Pass& pass);
 
-  // Finds a weight whose hint was wrong, and adds it to `found` or to the pass's absent ones.
-  std::byte* Search(const Pass::Absent& wanted, Slot& hint, Slot*& found, Pass& pass) const;
+  // Points the term at the key's weight and returns its slot, or else lists it as absent.
+  Slot Search(const Pass::Absent& wanted, Pass& pass) const;
 
-  void CountNumbers(std::span<const Batch::Number> numbers, Pass& pass);
   void Admit(const Pass::Absent& absent, Pass& pass);
   Slot AdmitField(uint64_t key, FieldKind kind);
 

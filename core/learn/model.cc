@@ -135,6 +135,7 @@ absl::StatusOr<uint64_t> Model::Predict(const Batch& batch, std::span<double> pr
     if (i == batch.size()) break;
     lock.unlock();
     lock.lock();
+    pass.Forget();
   }
   return first_version;
 }
@@ -161,7 +162,10 @@ absl::StatusOr<Model::Learned> Model::Learn(const Batch& batch, std::span<double
     const bool grow = may_grow && encoder_->NeedsRoom(batch, event);
     if (grow || i == turn_end) {
       lock.unlock();
-      if (grow) may_grow = encoder_->Grow(batch, event, lock_);
+      if (grow) {
+        may_grow = encoder_->Grow(batch, event, lock_);
+        pass.Forget();
+      }
       turn_end = EndOfTurn(batch, i);
       lock.lock();
     }

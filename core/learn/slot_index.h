@@ -28,7 +28,7 @@ class SlotIndex {
 
   size_t bytes() const { return size_ * sizeof(Entry); }
 
-  // Guesses slots without a branch. Valid until the index is swapped.
+  // Guesses slots, mostly without a branch. Valid until the index is swapped.
   class Guesser {
    public:
     void Prefetch(uint64_t key) const {
@@ -47,7 +47,11 @@ class SlotIndex {
         const Entry entry = home[i];
         slot = entry.tag == tag ? entry.slot : slot;
       }
-      return slot;
+      if (slot != 0) [[likely]] {
+        return slot;
+      }
+      for (home += kGuessed - 1; home->tag != 0 && home->tag != tag;) ++home;
+      return home->slot;
     }
 
     uint32_t Tag(uint64_t key) const { return static_cast<uint32_t>((key * multiplier) >> 32) | 1; }
@@ -77,7 +81,8 @@ class SlotIndex {
   void Erase(uint64_t key, Slot slot);
 
  private:
-  static constexpr size_t kGuessed = 4;  // Entries that Guess looks at.
+  static constexpr size_t kGuessed =
+      4;  // Entries that Guess looks at in one go. As many spare ones end the array.
 
   struct Entry {
     uint32_t tag;  // 0 for a free entry.

@@ -1,15 +1,11 @@
 #include "core/learn/slot_table.h"
 
-#include <bit>
 #include <mutex>
 
 namespace freshet {
 namespace {
 
 constexpr size_t kMostSlots = size_t{1} << 30;
-
-// The most laps that a slot can outlive its last use by.
-constexpr uint32_t kMostCredit = 1024;
 
 // How far the hand moves for one new key before giving up.
 constexpr int kLongestSweep = 64;
@@ -53,8 +49,7 @@ void SlotTable::SetCapacity(size_t slots) {
 }
 
 void SlotTable::GrowArrays(size_t slots) {
-  headers_.Grow(slots * sizeof(Header));
-  states_.Grow(slots * state_bytes_);
+  slots_.Grow((slots / Layout::kGroup + 1) * layout().group_bytes());
   changed_.Grow((slots + 1) * sizeof(Slot));  // Use writes one past the end.
   allocated_ = slots;
 }
@@ -79,30 +74,18 @@ Slot SlotTable::Find(uint64_t key) const {
 }
 
 void SlotTable::Use(std::span<const Slot> slots) {
-  Header* const headers = headers_.as<Header>();
+  const Layout slots_at = layout();
   const uint32_t lap = clock_.lap;
   const uint32_t stamp = stamp_;
-  const Header settled{0, lap + kMostCredit, stamp};
-  // Most slots are in constant use and need nothing. Which ones is unpredictable, so the rest are
-  // gathered in a mask, without branches.
-  for (size_t first = 0; first < slots.size(); first += 64) {
-    uint64_t unsettled = 0;
-#pragma GCC unroll 4
-    for (size_t i = std::min(slots.size(), first + 64); i > first; --i) {
-      unsettled =
-          2 * unsettled + (std::memcmp(&headers[slots[i - 1]].expiry, &settled.expiry, 8) != 0);
-    }
-    size_t changed = changed_count_;
-    for (; unsettled != 0; unsettled &= unsettled - 1) {
-      const Slot slot = slots[first + std::countr_zero(unsettled)];
-      Header& used = headers[slot];
-      changed_.as<Slot>()[changed] = slot;
-      changed += used.stamp != stamp ? 1 : 0;
-      used.expiry = std::min(std::max(used.expiry, lap) + 1, settled.expiry);
-      used.stamp = stamp;
-    }
-    changed_count_ = changed;
+  Slot* changed = changed_.as<Slot>() + changed_count_;
+  for (const Slot slot : slots) {
+    Header& used = slots_at.header(slot);
+    *changed = slot;
+    changed += used.stamp != stamp ? 1 : 0;
+    used.expiry = std::min(std::max(used.expiry, lap) + 1, lap + kMostCredit);
+    used.stamp = stamp;
   }
+  changed_count_ = changed - changed_.as<Slot>();
 }
 
 Slot SlotTable::FindVictim() {
@@ -123,6 +106,7 @@ Slot SlotTable::FindVictim() {
 Slot SlotTable::Admit(uint64_t key) {
   Slot slot = size_;
   if (size_ < allocated_) {
+    slots_.Filling(size_ * (sizeof(Header) + state_bytes_));
     if (++size_ == capacity_) clock_.lap_ended = 1;
   } else {
     ++clock_.evictions;
@@ -197,6 +181,7 @@ void SlotTable::Read(StateReader& in) {
     if (!in.Expect(saved.slot <= size_ && saved.slot < capacity_, "a slot's number")) return;
     if (saved.slot == allocated_) GrowArrays(std::min(2 * allocated_ + 16, capacity_));
     size_ += saved.slot == size_ ? 1 : 0;
+    slots_.Filling(size_ * (sizeof(Header) + state_bytes_));
     header(saved.slot) = {saved.key, saved.expiry, 0};
     std::memcpy(state(saved.slot), item + sizeof saved, state_bytes_);
   }

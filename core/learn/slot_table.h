@@ -23,7 +23,29 @@ namespace freshet {
 // Const methods may run together. The others are for one thread, the learner, which must keep
 // readers out unless a comment says otherwise.
 class SlotTable {
-  struct Header;
+  struct Header {
+    uint64_t key;
+    uint32_t expiry;  // The lap from which the slot may be evicted.
+    uint32_t stamp;   // The table's stamp_ when it last changed.
+  };
+
+  // Slots lie in groups of four: a cache line of headers, then their states. A slot's two parts are
+  // then nearly always on one page, which spares a TLB miss.
+  struct Layout {
+    static constexpr size_t kGroup = 4;
+
+    size_t group_bytes() const { return kGroup * (sizeof(Header) + state_bytes); }
+    std::byte* group(Slot slot) const { return base + slot / kGroup * group_bytes(); }
+    Header& header(Slot slot) const {
+      return reinterpret_cast<Header*>(group(slot))[slot % kGroup];
+    }
+    std::byte* state(Slot slot) const {
+      return group(slot) + kGroup * sizeof(Header) + slot % kGroup * state_bytes;
+    }
+
+    std::byte* base;
+    size_t state_bytes;
+  };
 
  public:
   SlotTable(size_t state_bytes, MemoryBudget* budget);
@@ -37,40 +59,45 @@ class SlotTable {
   // At least size().
   void SetCapacity(size_t slots);
 
-  std::byte* state(Slot slot) const { return states_.as<std::byte>() + slot * state_bytes_; }
+  std::byte* state(Slot slot) const { return layout().state(slot); }
 
   Slot Find(uint64_t key) const;
 
-  // Finds keys from hints, with all that it needs in registers. Valid until the table changes.
+  // Finds keys from hints, with all that it needs in registers. Valid until the table grows.
   class Finder {
    public:
     explicit Finder(const SlotTable& table)
-        : index_(table.index_.guesser()),
-          headers_(table.headers_.as<Header>()),
-          states_(table.state(0)),
-          state_bytes_(table.state_bytes_),
-          size_(table.size_) {}
+        : index_(table.index_.guesser()), layout_(table.layout()), size_(table.size_) {}
 
     // Two stages that overlap the cache misses of many keys.
     void Prefetch(uint64_t key) const { index_.Prefetch(key); }
     Slot Hint(uint64_t key) const {
       const Slot slot = index_.Guess(key);
-      PrefetchLine(headers_ + slot);
+      PrefetchLine(layout_.group(slot));
       PrefetchLine(state(slot));
       return slot;
     }
 
     // Any hint is safe, however stale.
-    bool IsAt(uint64_t key, Slot hint) const { return hint < size_ && headers_[hint].key == key; }
+    bool IsAt(uint64_t key, Slot hint) const {
+      return hint < size_ && layout_.header(hint).key == key;
+    }
 
-    std::byte* state(Slot slot) const { return states_ + slot * state_bytes_; }
+    // For the learner, given settled_mark(): whether Use would do nothing. Such a slot stays so,
+    // and stays put, for as long as the mark is the same. Most slots in use are settled.
+    bool IsSettled(Slot slot, uint64_t mark) const {
+      return std::memcmp(&layout_.header(slot).expiry, &mark, sizeof mark) == 0;
+    }
+
+    std::byte* state(Slot slot) const { return layout_.state(slot); }
 
    private:
     SlotIndex::Guesser index_;
-    const Header* headers_;
-    std::byte* states_;
-    size_t state_bytes_, size_;
+    Layout layout_;
+    size_t size_;
   };
+
+  uint64_t settled_mark() const { return uint64_t{stamp_} << 32 | (clock_.lap + kMostCredit); }
 
   // Whether to call Grow before an event that may add this many keys.
   bool NeedsRoom(size_t keys) const { return size_ + keys > allocated_ && allocated_ < capacity_; }
@@ -110,11 +137,8 @@ class SlotTable {
   void FinishReading();
 
  private:
-  struct Header {
-    uint64_t key;
-    uint32_t expiry;  // The lap from which the slot may be evicted.
-    uint32_t stamp;   // The table's stamp_ when it last changed.
-  };
+  // The most laps that a slot can outlive its last use by.
+  static constexpr uint32_t kMostCredit = 1024;
 
   struct Clock {
     uint64_t evictions;
@@ -123,7 +147,8 @@ class SlotTable {
     uint64_t hand;
   };
 
-  Header& header(Slot slot) const { return headers_.as<Header>()[slot]; }
+  Layout layout() const { return {slots_.as<std::byte>(), state_bytes_}; }
+  Header& header(Slot slot) const { return layout().header(slot); }
   size_t BytesFor(size_t slots) const;
   void GrowArrays(size_t slots);
   Slot FindVictim();
@@ -134,7 +159,7 @@ class SlotTable {
   size_t size_ = 0, allocated_ = 0, capacity_ = 0;
   Charge charge_;
   SlotIndex index_;
-  Pages headers_, states_;
+  Pages slots_;
   Clock clock_{};
 
   Pages changed_;  // Slots whose stamp is stamp_, in order of first change.

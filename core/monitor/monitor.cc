@@ -12,7 +12,7 @@ constexpr uint64_t kShortestSpan = 8;
 double Ratio(double above, double below) { return below > 0 ? above / below : 0; }
 
 double LogLoss(double probability, bool label) {
-  return -std::log(label ? probability : 1 - probability);
+  return -std::log(static_cast<float>(label ? probability : 1 - probability));
 }
 
 size_t SpanOf(uint64_t event, uint64_t length) { return event >> std::countr_zero(length); }

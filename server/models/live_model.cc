@@ -20,6 +20,8 @@ constexpr auto kLongestGroup = 1s;
 // They wait no more once nothing else has come for this long.
 constexpr auto kQuiet = 10ms;
 
+constexpr auto kLongestTurn = 50ms;
+
 // Acknowledgements wait for the disk when it falls this far behind.
 constexpr auto kLongestUnsynced = 900ms;
 
@@ -96,19 +98,20 @@ void LiveModel::Hurry() {
 }
 
 void LiveModel::Drain() {
+  // Staying on one thread keeps the model in its core's cache, but other models need a turn too.
+  const Time turn_end = Time::clock::now() + kLongestTurn;
   std::vector<ThreadPool::Task> tasks;
-  {
-    const std::lock_guard lock(mutex_);
-    tasks.swap(queue_);
-  }
-  for (const ThreadPool::Task& task : tasks) task();
-  AcknowledgeIfDue();
-  {
-    const std::lock_guard lock(mutex_);
-    draining_ = !queue_.empty();
-    if (!draining_) return;
-  }
-  // Other models get their turn first.
+  do {
+    tasks.clear();
+    {
+      const std::lock_guard lock(mutex_);
+      tasks.swap(queue_);
+      draining_ = !tasks.empty();
+      if (!draining_) return;
+    }
+    for (const ThreadPool::Task& task : tasks) task();
+    AcknowledgeIfDue();
+  } while (Time::clock::now() < turn_end);
   home_.learners.Post([self = shared_from_this()] { self->Drain(); });
 }
 

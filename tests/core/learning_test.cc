@@ -160,7 +160,7 @@ TEST(Metrics, CoverTheWindowWithLossesTakenBeforeEachStep) {
   EXPECT_EQ(metrics.events, 350);
   EXPECT_EQ(metrics.window_events, 100);
   EXPECT_NEAR(metrics.rolling_log_loss, loss / 100, 1e-6);
-  EXPECT_NEAR(metrics.lifetime_log_loss, lifetime / 350, 1e-9);
+  EXPECT_NEAR(metrics.lifetime_log_loss, lifetime / 350, 1e-6);
   EXPECT_NEAR(metrics.calibration, predicted / observed, 1e-6);
   const double rate = observed / 100;
   EXPECT_NEAR(metrics.baseline_log_loss,
@@ -180,7 +180,7 @@ RC_GTEST_PROP(Metrics, HistoryIsBoundedAndSpansTheWholeLife, ()) {
     const auto count = static_cast<double>(point.events - next);
     double sum = 0;
     for (; next < point.events; ++next) sum += LogLoss(answer(next), true);
-    RC_ASSERT(std::abs(point.log_loss - sum / count) < 1e-9);
+    RC_ASSERT(std::abs(point.log_loss - sum / count) < 1e-5);
   }
   RC_ASSERT(next == static_cast<uint64_t>(events));
 }
