@@ -192,7 +192,7 @@ absl::Status SnapshotCase(const Settings& settings) {
   constexpr double kRate = 2000;
   constexpr double kLongestSnapshotSeconds = 600;
   const size_t features = settings.Scaled(1e7);
-  const size_t long_batch_events = std::min<size_t>(settings.Scaled(4e5), 400'000);
+  const size_t long_batch_events = std::min<size_t>(settings.Scaled(2e5), 200'000);
   ASSIGN_OR_RETURN(const Target target, Target::StartUncapped());
   RETURN_IF_ERROR(TeachFeatures(target.client(), features));
 

@@ -1,4 +1,6 @@
 // The memory that models take, and the time that they take to load.
+#include <thread>
+
 #include "bench/cases.h"
 #include "bench/measure.h"
 #include "bench/target.h"
@@ -15,6 +17,8 @@ absl::Status PrintBytesPerFeature(const Settings& settings) {
     const double idle = target.ResidentBytes();
     RETURN_IF_ERROR(TeachFeatures(target.client(), settings.Scaled(size)));
     ASSIGN_OR_RETURN(const v1::Model model, target.client().GetModel());
+    // The server gives back the stream's buffers within a few seconds.
+    std::this_thread::sleep_for(std::chrono::duration<double>(4 * std::min(1.0, settings.scale)));
     const double resident = target.ResidentBytes();
     const double features = model.features();
     rows.push_back({Cell(features), Cell(resident / kMiB, 1),
@@ -22,7 +26,7 @@ absl::Status PrintBytesPerFeature(const Settings& settings) {
                     Cell((resident - idle) / features, 1),
                     Cell(model.memory_bytes() / features, 1)});
   }
-  PrintTable("memory: a server that has just learned new features from a stream", rows);
+  PrintTable("memory: a server that has learned new features from a stream, and then rested", rows);
   return absl::OkStatus();
 }
 

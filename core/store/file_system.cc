@@ -67,6 +67,8 @@ class PosixFile final : public File {
 
   absl::Status Sync() override { return Check(fdatasync(descriptor_), "sync", path_); }
 
+  void Uncache() override { posix_fadvise(descriptor_, 0, 0, POSIX_FADV_DONTNEED); }
+
   absl::Status Truncate(uint64_t size) override {
     return Check(ftruncate(descriptor_, static_cast<off_t>(size)), "truncate", path_);
   }

@@ -29,6 +29,9 @@ class File {
   virtual absl::Status Sync() = 0;
 
   virtual absl::Status Truncate(uint64_t size) = 0;
+
+  // A hint that what has been synced need not stay in memory.
+  virtual void Uncache() {}
 };
 
 // Thread-safe. What it creates is private to the owner.

@@ -12,6 +12,7 @@ namespace {
 using Mode = FileSystem::Mode;
 
 constexpr const char* kUnfinished = "/unfinished";
+constexpr uint64_t kGentleBytes = 512 << 10;
 
 std::string SnapshotName(const SnapshotInfo& snapshot) {
   return fmt::format("{:06}-v{}-t{}.snapshot", snapshot.id, snapshot.version,
@@ -143,7 +144,12 @@ absl::Status ModelFolder::WriteSnapshot(const Model& model, const Sharing& shari
     writer.emplace(model, *file);
     return absl::OkStatus();
   }));
-  while (writer->Continue()) sharing.rest();
+  for (uint64_t synced = 0; writer->Continue();) {
+    if (!sharing.rest() || writer->size() < synced + kGentleBytes) continue;
+    synced = writer->size();
+    RETURN_IF_ERROR(file->Sync());
+    file->Uncache();
+  }
 
   // Most of the waiting for the disk is done here, while the learner runs.
   RETURN_IF_ERROR(file->Sync());

@@ -26,8 +26,9 @@ class ModelFolder {
     std::function<absl::Status(const std::function<absl::Status()>& step)> as_learner =
         [](const auto& step) { return step(); };
 
-    // Called between pieces of the copy, to slow it down.
-    std::function<void()> rest = [] {};
+    // Called between pieces of the copy, to slow it down. While it returns true, the copy also
+    // goes to the disk a little at a time, and not through the page cache in one burst.
+    std::function<bool()> rest = [] { return false; };
   };
 
   // The folder exists.

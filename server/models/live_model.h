@@ -109,6 +109,7 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
     absl::StatusOr<Model::Learned> result;
   };
 
+  std::unique_lock<std::mutex> LockAdmin();
   void Post(ThreadPool::Task task);
   absl::Status AsLearner(const std::function<absl::Status()>& step);
   void SetProblem(const absl::Status& cause, Remedy remedy);
@@ -134,6 +135,7 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
   ModelFolder folder_;
 
   std::mutex admin_mutex_;  // One of the waiting calls at a time.
+  std::atomic<int> admin_waiters_ = 0;
   int64_t last_commit_seconds_ = 0;
   int64_t snapshot_failed_seconds_ = 0;
 

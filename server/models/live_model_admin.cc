@@ -21,6 +21,9 @@ constexpr int64_t kLongestSecondsUnsaved = 600;
 constexpr int64_t kSecondsAfterFailedSnapshot = 30;
 constexpr int64_t kPeriodicSeconds = 55;
 
+constexpr int kRestPerWork = 10;
+constexpr auto kLongestRest = std::chrono::milliseconds(1);
+
 uint64_t JournalLimit(const SnapshotInfo& snapshot, uint64_t least) {
   return std::max(least, kJournalPerSnapshot * snapshot.bytes);
 }
@@ -35,6 +38,13 @@ absl::Status LiveModel::Home::CheckRoom(uint64_t added, uint64_t freed) const {
                budget.limit());
 }
 
+std::unique_lock<std::mutex> LiveModel::LockAdmin() {
+  ++admin_waiters_;
+  std::unique_lock lock(admin_mutex_);
+  --admin_waiters_;
+  return lock;
+}
+
 absl::StatusOr<bool> LiveModel::Load() {
   absl::StatusOr<std::unique_ptr<Model>> model = folder_.Load(&home_.budget);
   if (!model.ok()) {
@@ -47,7 +57,7 @@ absl::StatusOr<bool> LiveModel::Load() {
 
 absl::Status LiveModel::Update(const v1::ModelConfig& changes,
                                const std::vector<std::string>& paths) {
-  const std::lock_guard lock(admin_mutex_);
+  const auto lock = LockAdmin();
   return AsLearner([&] {
     RETURN_IF_ERROR(problem());
     RETURN_IF_ERROR(model_->Update(changes, paths));
@@ -57,7 +67,7 @@ absl::Status LiveModel::Update(const v1::ModelConfig& changes,
 }
 
 absl::Status LiveModel::Save() {
-  const std::lock_guard lock(admin_mutex_);
+  const auto lock = LockAdmin();
   return SaveLocked(/*gently=*/false);
 }
 
@@ -76,14 +86,17 @@ absl::Status LiveModel::SaveLocked(bool gently) {
     });
   };
   if (gently) {
-    // Leaves the cores to calls most of the time, unless the journal is running away.
+    // Leaves the cores to calls most of the time, unless a call waits or the journal runs away.
     sharing.rest = [this, resumed = Time::clock::now()]() mutable {
       const auto worked = Time::clock::now() - resumed;
       const ModelFolder::Backlog backlog = folder_.backlog();
-      if (backlog.journal_bytes < JournalLimit(backlog.snapshot, kLargeJournal) * 3 / 2) {
-        std::this_thread::sleep_for(std::min<Time::duration>(worked, std::chrono::milliseconds(1)));
+      if (admin_waiters_ > 0 ||
+          backlog.journal_bytes > JournalLimit(backlog.snapshot, kLargeJournal) * 3 / 2) {
+        return false;
       }
+      std::this_thread::sleep_for(std::min<Time::duration>(worked * kRestPerWork, kLongestRest));
       resumed = Time::clock::now();
+      return true;
     };
   }
   RETURN_IF_ERROR(folder_.Save(*model, home_.options.unix_seconds(), sharing));
@@ -100,12 +113,12 @@ void LiveModel::ClearProblem() {
 }
 
 absl::Status LiveModel::Replace(std::unique_ptr<Model> model) {
-  const std::lock_guard lock(admin_mutex_);
+  const auto lock = LockAdmin();
   return ReplaceLocked(std::move(model));
 }
 
 absl::Status LiveModel::Rollback(uint64_t snapshot_id) {
-  const std::lock_guard lock(admin_mutex_);
+  const auto lock = LockAdmin();
   if (remedy() == Remedy::kDeleted) return problem();
   ASSIGN_OR_RETURN(auto model, folder_.LoadSnapshot(snapshot_id, &home_.budget));
   if (const uint64_t freed = memory_bytes(); model->Summarise().memory_bytes > freed) {
@@ -138,13 +151,13 @@ absl::Status LiveModel::ReplaceLocked(std::unique_ptr<Model> model) {
 }
 
 absl::StatusOr<std::unique_ptr<File>> LiveModel::Export() {
-  const std::lock_guard lock(admin_mutex_);
+  const auto lock = LockAdmin();
   RETURN_IF_ERROR(SaveLocked(/*gently=*/true));
   return folder_.OpenSnapshot(folder_.backlog().snapshot.id);
 }
 
 absl::Status LiveModel::Delete(const std::string& trash) {
-  const std::lock_guard lock(admin_mutex_);
+  const auto lock = LockAdmin();
   return AsLearner([&] {
     if (const auto journal = folder_.journal()) journal->Sync().IgnoreError();  // Closes it.
     RETURN_IF_ERROR(home_.options.files->Rename(folder_.path(), trash));
