@@ -146,6 +146,9 @@ HWY_INLINE void StepMixer(Shared& shared, const Forecast& forecast, const Exampl
   const double share = move > kLongestMove ? damping * kLongestMove / move : damping;
   const double gain = error * share;
   const auto shrink = hn::Set(kDoubles, std::min(h * share, kMostShrink / s));
+  double trace = 0;
+  for (size_t i = 0; i < kLanes; ++i) trace += shared.covariance[i][i];
+  const auto drifts = hn::Set(kDoubles, trace < kLanes * kMixerPrior ? 1 : 0);
   for (size_t i = 0; i < kLanes; i += hn::Lanes(kDoubles)) {
     const auto along = hn::Load(kDoubles, direction + i);
     hn::Store(hn::MulAdd(along, hn::Set(kDoubles, gain), hn::Load(kDoubles, shared.mix + i)),
@@ -154,12 +157,10 @@ HWY_INLINE void StepMixer(Shared& shared, const Forecast& forecast, const Exampl
       // The product of the two directions comes first, which keeps the matrix exactly symmetric.
       double* cells = shared.covariance[row] + i;
       const auto outer = hn::Mul(along, hn::Set(kDoubles, direction[row]));
-      hn::Store(hn::NegMulAdd(outer, shrink, hn::Load(kDoubles, cells)), kDoubles, cells);
+      const auto grown = hn::MulAdd(hn::LoadU(kDoubles, kMixerDrift[row].data() + i), drifts,
+                                    hn::Load(kDoubles, cells));
+      hn::Store(hn::NegMulAdd(outer, shrink, grown), kDoubles, cells);
     }
-  }
-  for (size_t i = 0; i < kLanes; ++i) {
-    double& variance = shared.covariance[i][i];
-    variance += variance < kMixerPrior ? kMixerDrift : 0;
   }
 }
 

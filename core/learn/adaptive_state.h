@@ -1,6 +1,7 @@
 // The constants and the state of the adaptive rule. adaptive_rule.cc gives the formulas.
 #pragma once
 
+#include <array>
 #include <cstddef>
 
 namespace freshet::adaptive {
@@ -23,8 +24,17 @@ inline constexpr float kLongestMove = 2;
 inline constexpr float kMostShrink = 0.75;
 
 inline constexpr double kMixerPrior = 0.2;
-inline constexpr double kMixerDrift = 1e-6;
 inline constexpr double kLeastMixerCurvature = 1e-3;
+
+// What the mixer's covariance gains with each event. It lets weight move between lanes but hardly
+// lets their sum move, which would make the answers' calibration wander by a tenth.
+inline constexpr auto kMixerDrift = [] {
+  std::array<std::array<double, kLanes>, kLanes> drift{};
+  for (size_t i = 0; i < kLanes; ++i) {
+    for (size_t j = 0; j < kLanes; ++j) drift[i][j] = 3e-7 * ((i == j ? 1 : 0) - 0.999 / kLanes);
+  }
+  return drift;
+}();
 
 // One cache line.
 struct alignas(64) Weight {
