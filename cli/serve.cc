@@ -8,6 +8,7 @@
 #include <csignal>
 #include <filesystem>
 #include <fstream>
+#include <thread>
 
 #include "cli/output.h"
 #include "cli/subcommands.h"
@@ -38,6 +39,8 @@ sigset_t PrepareProcess() {
   // cost a tenth of a stream's speed, so Serve does it every few seconds instead.
   mallopt(M_MMAP_THRESHOLD, 4 << 20);
   mallopt(M_TRIM_THRESHOLD, 16 << 20);
+  // Each arena keeps its own spare memory, and the default is eight a core.
+  mallopt(M_ARENA_MAX, static_cast<int>(std::max(2U, std::thread::hardware_concurrency())));
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size is then a full disk like any other.
   sigset_t stop;

@@ -99,6 +99,7 @@ void BatchBuilder::Start(std::shared_ptr<const FeatureSpec> spec, Purpose purpos
   purpose_ = purpose;
   batch_ = &batch;
   batch.fields.clear();
+  batch.fields.reserve(16);
   batch.events.clear();
   batch.id = batch.widest_event = batch.events_with_id = batch.first_index = 0;
   field_of_key_.clear();

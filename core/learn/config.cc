@@ -156,7 +156,8 @@ std::unique_ptr<Rule> MakeRule(const v1::ModelConfig& config) {
 }
 
 size_t BytesForFeatures(const v1::ModelConfig& config) {
-  return config.max_memory_bytes() - BytesForWindows(config);
+  const uint64_t for_calls = std::min(config.max_memory_bytes() / 16, 32 * kMebibyte);
+  return config.max_memory_bytes() - for_calls - BytesForWindows(config);
 }
 
 }  // namespace freshet

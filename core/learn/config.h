@@ -26,7 +26,8 @@ absl::StatusOr<v1::ModelConfig> MergeConfig(const v1::ModelConfig& current,
 // These take a resolved config.
 std::unique_ptr<Rule> MakeRule(const v1::ModelConfig& config);
 
-// What the memory cap leaves for features, once the metrics and the ids have their room.
+// What the memory cap leaves for features, once the metrics, the ids and a stream's buffers have
+// room.
 size_t BytesForFeatures(const v1::ModelConfig& config);
 
 }  // namespace freshet

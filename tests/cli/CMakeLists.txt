@@ -1,3 +1,4 @@
 freshet_test(cli_test
   SOURCES file_commands_test.cc model_commands_test.cc
   LIBRARIES freshet_client freshet_server_process)
+target_compile_definitions(cli_test PRIVATE FRESHET_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

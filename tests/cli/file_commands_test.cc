@@ -74,6 +74,16 @@ TEST_P(EachFormat, TheServerAgreesExactlyWithReplay) {
 INSTANTIATE_TEST_SUITE_P(, EachFormat, testing::Values("csv", "jsonl", "libsvm", "vw"),
                          [](const auto& info) { return info.param; });
 
+TEST_F(FileCommands, TheReadmesExampleLearns) {
+  const CommandResult quotes = RunProgram({FRESHET_SOURCE_DIR "/examples/quotes"});
+  EXPECT_THAT(Output({"observe", "-", "--label", "accepted"}, {.input = quotes.out}),
+              testing::HasSubstr("Learned 20,000 events"));
+  const std::string questions = "city,kg,price,member\nOslo,10,25,true\nOslo,10,60,true\n";
+  EXPECT_THAT(Output({"predict", "-"}, {.input = questions}),
+              testing::MatchesRegex("0\\.9[0-9]*\n0\\.0[0-9]*\n"));
+  EXPECT_THAT(Output({"status"}), testing::HasSubstr("better than the baseline"));
+}
+
 TEST_F(FileCommands, AKillInMidFileLosesAndRepeatsNothing) {
   const std::string events = Events("csv", 200'000);
   const std::string file = dir_.Write("events.csv", events);
