@@ -258,7 +258,9 @@ void AddServeCommand(CLI::App& app, Action& action) {
        {add("--max-memory", flags.max_memory_bytes, "SIZE",
             "For all models (half of the machine's)"),
         add("--max-pending", options.max_pending_bytes, "SIZE", "For calls that wait (1GiB)")}) {
-    size->transform(Size())->check(CLI::Range(1e6, 1e15).description(""))->group("Limits");
+    size->transform(Size())
+        ->check(CLI::Range(int64_t{1'000'000}, INT64_MAX).description(""))
+        ->group("Limits");
   }
   for (CLI::Option* count : {add("--max-models", options.models.max_models, "N", "Models"),
                              add("--max-streams", options.max_streams, "N", "Open streams")}) {

@@ -1,8 +1,19 @@
 find_package(OpenSSL REQUIRED)
 find_library(GRPC_REFLECTION grpc++_reflection REQUIRED)
 
+# gRPC serves health checks but does not describe them, which reflection needs.
+find_path(GRPC_PROTOS grpc/health/v1/health.proto PATH_SUFFIXES share/grpc-proto REQUIRED)
+set(health ${CMAKE_CURRENT_BINARY_DIR}/grpc/health/v1/health.pb.cc)
+add_custom_command(OUTPUT ${health}
+  COMMAND protobuf::protoc -I${GRPC_PROTOS} --cpp_out=. grpc/health/v1/health.proto)
+add_library(freshet_health OBJECT ${health})
+target_include_directories(freshet_health SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(freshet_health PRIVATE protobuf::libprotobuf)
+
 freshet_library(freshet_server
   SOURCES access.cc backend.cc event_handlers.cc grpc_service.cc model_handlers.cc
           observe_stream.cc server.cc transfer_streams.cc watch_stream.cc
   PUBLIC freshet_base
   PRIVATE freshet_models freshet_proto ${GRPC_REFLECTION} OpenSSL::Crypto absl::strings)
+target_link_libraries(freshet_server INTERFACE $<TARGET_OBJECTS:freshet_health>)
+add_dependencies(freshet_server freshet_health)

@@ -74,9 +74,9 @@ absl::Status Enqueue(Registry& models, const Request& request, Charge held, Repl
 
 }  // namespace
 
-absl::Status Hold(Charge& held, size_t bytes) {
+absl::Status Hold(Charge& held, size_t bytes, double share) {
   constexpr size_t kBytesPerCall = 16 << 10;
-  if (held.Try(kBytesPerCall + bytes)) return absl::OkStatus();
+  if (held.Try(kBytesPerCall + bytes, share)) return absl::OkStatus();
   return absl::ResourceExhaustedError(
       "the server is overloaded: calls waiting already hold all that --max-pending allows; retry "
       "shortly, or send smaller batches");

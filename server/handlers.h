@@ -39,6 +39,7 @@ void Describe(const Metrics& metrics, v1::Convergence& out);
 absl::Status Describe(const LiveModel& model, v1::Model& out);
 
 // Makes `held` cover a call that holds this many bytes, or refuses it as overload.
-absl::Status Hold(Charge& held, size_t bytes);
+// `share` is how much of the budget may be in use after it.
+absl::Status Hold(Charge& held, size_t bytes, double share = 1);
 
 }  // namespace freshet

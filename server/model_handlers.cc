@@ -84,6 +84,9 @@ absl::Status Handle(Registry& models, const v1::RollbackModelRequest& request,
 
 absl::Status Handle(Registry& models, const v1::DeleteModelRequest& request,
                     v1::DeleteModelResponse&) {
+  if (request.name().empty()) {
+    return InvalidArgument("`name` is missing; to erase the default model, say \"default\"");
+  }
   return models.Delete(request.name());
 }
 

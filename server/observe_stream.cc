@@ -54,7 +54,7 @@ class ObserveStream final
       if (!ok) return EndInput(absl::OkStatus());
       if (input_end_.has_value()) return;
       Charge held(&backend_.pending);
-      const absl::Status room = Hold(held, kParsedPerWireByte * incoming_.Length());
+      const absl::Status room = Hold(held, kParsedPerWireByte * incoming_.Length(), ShareAllowed());
       if (!room.ok()) return EndInput(room);
       for_worker_.Add(held);
       inbox_.push_back({{}, std::move(held)});
@@ -93,7 +93,18 @@ class ObserveStream final
     if (!input_end_.has_value()) input_end_ = status;
   }
 
-  bool MayDecode() const { return !inbox_.empty() && !for_learner_.enough(); }
+  bool Idle() const { return for_worker_.batches + for_learner_.batches == 0 && !decoding_; }
+
+  // While memory for waiting calls is short, a stream holds one batch at a time.
+  bool Crowded() const { return backend_.pending.used() > backend_.pending.limit() / 2; }
+
+  // What a stream has read ahead is not refused merely because of its own earlier batches.
+  double ShareAllowed() const { return Idle() ? 1 : 2; }
+
+  bool MayRead() const { return Idle() || !(for_worker_.enough() || Crowded()); }
+  bool MayDecode() const {
+    return !inbox_.empty() && (for_learner_.batches == 0 || !(for_learner_.enough() || Crowded()));
+  }
 
   // Starts whatever can start now.
   void Advance() {
@@ -102,7 +113,7 @@ class ObserveStream final
       EndInput(learn_error_);
       inbox_.clear();
     }
-    if (!reading_ && !input_end_.has_value() && !for_worker_.enough()) {
+    if (!reading_ && !input_end_.has_value() && MayRead()) {
       reading_ = true;
       StartRead(&incoming_);
     }
@@ -115,6 +126,10 @@ class ObserveStream final
       batches_told_ = totals_.batches();
       outgoing_ = Serialise(totals_);
       StartWrite(&outgoing_);
+    }
+    if (Idle() && unacknowledged_ == 0 && !spares_.empty()) {  // Nothing is left to reuse them for.
+      spares_.clear();
+      request_ = {};
     }
     if (!input_end_.has_value() || decoding_ || !inbox_.empty()) return;
     if (unacknowledged_ > 0) {
@@ -158,7 +173,7 @@ class ObserveStream final
                              Quoted(request_.model()), Quoted(model_->name()));
     }
     RETURN_IF_ERROR(BuildBatch(*model_, request_, decoded->batch));
-    RETURN_IF_ERROR(Hold(received.held, decoded->batch.bytes()));
+    RETURN_IF_ERROR(Hold(received.held, decoded->batch.bytes(), /*share=*/2));
     decoded->held = std::move(received.held);
 
     LiveModel::Write write;
@@ -186,9 +201,7 @@ class ObserveStream final
     Change([&] {
       for_learner_.Remove(decoded->held);
       decoded->held.Force(0);
-      // Memory is kept for reuse only while more is on its way.
       if (decoded->batch.bytes() <= kMostReusedBytes) spares_.push_back(std::move(decoded));
-      if (for_learner_.batches + for_worker_.batches == 0 && spares_.size() > 1) spares_.resize(1);
     });
   }
 

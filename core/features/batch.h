@@ -49,8 +49,8 @@ struct Batch {
 
   // About how much memory it holds.
   size_t bytes() const {
-    return fields.size() * sizeof(Field) + events.size() * sizeof(Event) +
-           numbers.size() * sizeof(Number) + tokens.size() * sizeof(Token);
+    return name_bytes + events.size() * sizeof(Event) + numbers.size() * sizeof(Number) +
+           tokens.size() * sizeof(Token);
   }
 
   std::span<const Number> NumbersOf(const Event& event) const {
@@ -69,6 +69,7 @@ struct Batch {
 
   uint64_t id = 0;          // 0 for none.
   size_t widest_event = 0;  // The most numbers and tokens that any event has.
+  size_t name_bytes = 0;    // Of `fields`.
   size_t events_with_id = 0;
   uint64_t first_index = 0;  // What error messages call the first event.
 };

@@ -90,8 +90,9 @@ absl::Status KindChanged(std::string_view name, FieldKind now) {
   const bool number = now == FieldKind::kNumber;
   return InvalidArgument(
       "feature {} is a {} here but was a {} before; send one type, or if it is a code or an id, "
-      "declare it in the model's config.categorical (freshet model update --categorical NAME)",
-      Quoted(name), number ? "number" : "category", number ? "category" : "number");
+      "declare it in the model's config.categorical (freshet model update --categorical NAME){}",
+      Quoted(name), number ? "number" : "category", number ? "category" : "number",
+      number ? "" : ", and its effect will be learned afresh");
 }
 
 void BatchBuilder::Start(std::shared_ptr<const FeatureSpec> spec, Purpose purpose, Batch& batch) {
@@ -101,7 +102,7 @@ void BatchBuilder::Start(std::shared_ptr<const FeatureSpec> spec, Purpose purpos
   batch.fields.clear();
   batch.fields.reserve(16);
   batch.events.clear();
-  batch.id = batch.widest_event = batch.events_with_id = batch.first_index = 0;
+  batch.id = batch.widest_event = batch.name_bytes = batch.events_with_id = batch.first_index = 0;
   field_of_key_.clear();
   numbers_.count = numbers_.shared = numbers_.stored = 0;
   tokens_.count = tokens_.shared = tokens_.stored = 0;
@@ -112,16 +113,25 @@ void BatchBuilder::Fail(absl::Status error) { error_.Update(std::move(error)); }
 
 BatchBuilder::Field BatchBuilder::Intern(std::string_view name) {
   const uint64_t key = Hash(name);
-  const auto [entry, added] = field_of_key_.try_emplace(key, batch_->fields.size());
-  if (added) {
-    batch_->fields.push_back({.key = key,
-                              .kind = FieldKind::kUnknown,
-                              .declared = spec_->IsCategorical(key),
-                              .shared = false,
-                              .first_event = 0,
-                              .name = std::string(name.substr(0, kMaxNameBytes + 1))});
+  if (const auto known = field_of_key_.find(key); known != field_of_key_.end()) {
+    return known->second;
   }
-  return entry->second;
+  name = name.substr(0, kMaxNameBytes + 1);
+  if (batch_->name_bytes + name.size() + kBytesPerName > kMaxBatchNameBytes) {
+    if (error_.ok()) {
+      Fail(InvalidArgument("the feature names so far are past the limit of {} bytes; send fewer",
+                           kMaxBatchNameBytes));
+    }
+    return 0;
+  }
+  batch_->name_bytes += name.size() + kBytesPerName;
+  batch_->fields.push_back({.key = key,
+                            .kind = FieldKind::kUnknown,
+                            .declared = spec_->IsCategorical(key),
+                            .shared = false,
+                            .first_event = 0,
+                            .name = std::string(name)});
+  return field_of_key_[key] = batch_->fields.size() - 1;
 }
 
 bool BatchBuilder::Admit(Field field, FieldKind kind) {
@@ -133,6 +143,8 @@ bool BatchBuilder::Admit(Field field, FieldKind kind) {
                          Quoted(info.name)));
   } else if (info.kind != FieldKind::kUnknown) {
     Fail(KindChanged(info.name, kind));
+  } else if (info.name.empty()) {
+    Fail(InvalidArgument("a feature has an empty name; give it one"));
   } else if (info.name.size() > kMaxNameBytes) {
     Fail(InvalidArgument("feature name {} is over the limit of {} bytes; shorten it",
                          Quoted(info.name), kMaxNameBytes));
@@ -153,7 +165,13 @@ void BatchBuilder::AddNumberSlowly(Field field, double value) {
 }
 
 [[gnu::noinline]] void BatchBuilder::AddNumberAsCategory(Field field, double value) {
+  if (!error_.ok()) return;
   if (!std::isfinite(value)) return Fail(NotFinite(batch_->fields[field].name, value));
+  if (std::abs(value) >= 0x1p53) {
+    return Fail(InvalidArgument(
+        "feature {} is a category, but a number this large has lost digits; send it as a string",
+        Quoted(batch_->fields[field].name)));
+  }
   char text[32];
   AddCategory(field, {text, fmt::format_to(text, "{}", value + 0.0)});  // -0 + 0 is 0.
 }
@@ -175,6 +193,7 @@ uint64_t BatchBuilder::LongCategoryKey(Field field, std::string_view value) {
 }
 
 [[gnu::noinline]] void BatchBuilder::RefuseSparse(std::string_view name, double value) {
+  if (!error_.ok()) return;
   Fail(std::isfinite(value) ? TooLong("sparse name", name, kMaxNameBytes) : NotFinite(name, value));
 }
 

@@ -17,6 +17,7 @@ bool AddIfCategory(BatchBuilder::Field field, const Value& value, BatchBuilder& 
 }
 
 absl::Status AddSet(std::string_view name, const ListValue& members, BatchBuilder& builder) {
+  if (members.values().empty()) return absl::OkStatus();
   const BatchBuilder::Field field = builder.Intern(name);
   for (const Value& member : members.values()) {
     if (member.has_list_value() || member.has_struct_value()) {
@@ -54,7 +55,7 @@ absl::Status AddObject(const Struct& object, const std::string& prefix, int dept
       RETURN_IF_ERROR(AddObject(value.struct_value(), name + ".", depth + 1, builder));
     } else if (value.has_list_value()) {
       RETURN_IF_ERROR(AddSet(name, value.list_value(), builder));
-    } else {
+    } else if (value.has_string_value() || value.has_bool_value()) {
       AddIfCategory(builder.Intern(name), value, builder);
     }
   }

@@ -16,6 +16,9 @@ constexpr double kLongestEpoch = 1 << 24;
 // An epoch with this many times less variance than the ones before shows them to be spoilt.
 constexpr double kSpoilt = 99.7;
 
+// So does a constant one, if it is too long to be a gap between rare values.
+constexpr double kLongConstant = 1024;
+
 }  // namespace
 
 NumericStats::Moments NumericStats::Moments::With(const Moments& other) const {
@@ -48,7 +51,8 @@ void NumericStats::AddUnusual(double value, float z) {
 
 void NumericStats::Refresh() {
   if (epoch_.count >= std::clamp(earlier_.count, 4.0, kLongestEpoch)) {
-    const bool spoilt = epoch_.squares > 0 && epoch_.Variance() * kSpoilt < earlier_.Variance();
+    const bool spoilt = (epoch_.squares > 0 || epoch_.count >= kLongConstant) &&
+                        epoch_.Variance() * kSpoilt < earlier_.Variance();
     earlier_ = spoilt ? epoch_ : earlier_.With(epoch_);
     epoch_ = {};
   }

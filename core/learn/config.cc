@@ -124,7 +124,8 @@ absl::StatusOr<v1::ModelConfig> MergeConfig(const v1::ModelConfig& current,
     return set && (paths.empty() || std::ranges::count(paths, field) > 0);
   };
   if (current.id_window() == DefaultIdWindow(current.max_memory_bytes())) merged.clear_id_window();
-  const bool new_rule = replaces("rule", changes.has_rule()) && changes.rule() != current.rule();
+  const bool new_rule = replaces("rule", changes.has_rule() || !paths.empty()) &&
+                        FindRule(changes.rule()) != FindRule(current.rule());
   if (new_rule) merged.clear_l2();
   if (new_rule || replaces("c1", changes.has_c1())) merged.clear_learning_rate();
   if (new_rule || replaces("learning_rate", changes.has_learning_rate())) {

@@ -14,8 +14,8 @@ constexpr size_t kTermsPerNumber = 3;
 constexpr size_t kPrefetchAhead = 32;
 constexpr size_t kHintAhead = 32;
 
-// The fields' share of the memory cap.
-constexpr size_t kFieldShare = 32;
+// The fields' share of the memory cap: a 32nd, or up to an eighth of a small one.
+size_t BytesForFields(size_t bytes) { return std::clamp<size_t>(2 << 20, bytes / 32, bytes / 8); }
 
 // A number's line has its field's key, and its knots have keys that follow from that.
 uint64_t KnotKey(uint64_t field_key, uint64_t knot) {
@@ -64,12 +64,12 @@ Encoder::Encoder(std::span<const std::byte> fresh_state, MemoryBudget* budget)
 }
 
 size_t Encoder::FieldCapacity(size_t bytes) {
-  return static_cast<size_t>(static_cast<double>(bytes) / kFieldShare /
+  return static_cast<size_t>(static_cast<double>(BytesForFields(bytes)) /
                              SlotTable::BytesPerSlot(sizeof(FieldState)));
 }
 
 size_t Encoder::WeightCapacity(size_t bytes) const {
-  const size_t share = bytes - bytes / kFieldShare;
+  const size_t share = bytes - BytesForFields(bytes);
   return static_cast<size_t>(static_cast<double>(share) / SlotTable::BytesPerSlot(state_bytes_));
 }
 

@@ -105,7 +105,7 @@ Model::Summary Model::Summarise() const {
       .version = version(),
       .features = weights.size(),
       .memory_bytes = weights.memory_bytes() + encoder_->fields().memory_bytes() + charge_.bytes(),
-      .evictions = weights.evictions()};
+      .evictions = weights.evictions() + encoder_->fields().evictions()};
 }
 
 Metrics Model::Report() const {

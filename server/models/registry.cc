@@ -248,9 +248,10 @@ absl::Status Registry::CheckImport(std::string_view name, bool replace) const {
   if (const auto model = (*existing)->Current(); model.ok() && (*model)->version() == 0) {
     return absl::OkStatus();
   }
-  return Error(absl::StatusCode::kAlreadyExists,
-               "model {} exists and has learned events; choose another name, or set `replace`",
-               Quoted(name));
+  return Error(
+      absl::StatusCode::kAlreadyExists,
+      "model {} exists and has learned events; choose another name, or set `replace` (--replace)",
+      Quoted(name));
 }
 
 absl::StatusOr<std::unique_ptr<Registry::Upload>> Registry::StartUpload(std::string_view name,

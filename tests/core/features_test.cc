@@ -168,6 +168,10 @@ TEST(Features, BadEventIsNamedAndChangesNothing) {
   refuses(Event(R"({"label": true, "features": {"a": {"b": 1}, "a.b": 2}})"),
           "feature \"a.b\" has two numbers");
 
+  refuses(Event(R"({"label": true, "features": {"": 1}})"), "a feature has an empty name");
+  refuses(Event(R"({"label": true, "features": {"ids": [9007199254740993]}})"),
+          "feature \"ids\" is a category, but a number this large");
+
   const v1::Event good = Event(R"({"label": true})");
   v1::Event bad = good;
   Feature(bad, "kg").set_number_value(std::nan(""));
@@ -181,6 +185,10 @@ TEST(Features, BadEventIsNamedAndChangesNothing) {
   bad = good;
   for (size_t i = 0; i <= kMaxEventValues; ++i) (*bad.mutable_sparse())[std::to_string(i)] = 1;
   refuses(bad, "it has more than the limit");
+  bad = good;
+  auto& members = *Feature(bad, std::string(1000, 'p')).mutable_struct_value()->mutable_fields();
+  for (int i = 0; i < 40'000; ++i) members[std::to_string(i)].set_bool_value(true);
+  refuses(bad, "the feature names so far are past the limit");
   bad = good;
   google::protobuf::Struct* object = bad.mutable_features();
   for (int depth = 0; depth <= kMaxNesting; ++depth) {

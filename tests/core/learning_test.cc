@@ -204,6 +204,8 @@ TEST(Config, UpdateKeepsWhatWasLearnedOrIsRefused) {
   const auto update = [&](const char* json, const std::vector<std::string>& paths = {}) {
     return model->Update(FromJson<v1::ModelConfig>(json), paths);
   };
+  ASSERT_OK(update(R"({"rule": "sgd"})"));
+  ASSERT_OK(update("{}", {"rule"}));
   ASSERT_OK(update(R"({"rule": "sgd", "learning_rate": 0.1})"));
   Shop shop(1);
   ASSERT_OK(Teach(*model, shop.Next(200)));

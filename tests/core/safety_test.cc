@@ -85,6 +85,17 @@ TEST(Poison, AFeatureMayStartToMoveOrChangeItsRange) {
   }
 }
 
+TEST(Poison, AWildValueInAConstantFeatureIsForgotten) {
+  const auto model = NewModel();
+  std::mt19937_64 random(1);
+  TeachMany(*model, 42'000, [&](BatchBuilder& builder, size_t event) {
+    const double x = event < 40'000 ? 0 : std::uniform_real_distribution<double>(-1, 1)(random);
+    builder.AddNumber(builder.Intern("x"), event == 100 ? 999'999 : x);
+    return std::bernoulli_distribution(Sigmoid(6 * x))(random);
+  });
+  EXPECT_LT(model->Report().rolling_log_loss, 0.35);
+}
+
 TEST(Drift, StillFollowsAChangeAfterTenMillionEvents) {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
   constexpr size_t kEvents = 100'000;

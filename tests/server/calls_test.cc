@@ -175,7 +175,8 @@ TEST_F(Calls, ModelsAreListedInPagesAndDefaultAlwaysExists) {
   EXPECT_THAT(Call(&Stub::CreateModel, R"({"name": "../a"})"),
               IsError(Code::kInvalidArgument, "cannot name a model"));
   ASSERT_OK(Call(&Stub::ObserveBatch, BatchOf(5)));
-  ASSERT_OK(Call(&Stub::DeleteModel));
+  EXPECT_THAT(Call(&Stub::DeleteModel), IsError(Code::kInvalidArgument, "`name` is missing"));
+  ASSERT_OK(Call(&Stub::DeleteModel, R"({"name": "default"})"));
   EXPECT_EQ(Version(), 0);
 
   auto request = FromJson<v1::ListModelsRequest>(R"({"page_size": 2})");
@@ -193,6 +194,10 @@ TEST_F(Calls, HealthAndReflectionAnswer) {
   EXPECT_THAT(CallRaw("/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo", "\x3A\x01*")
                   .value(),
               HasSubstr("freshet.v1.Freshet"));  // list_services: "*"
+  EXPECT_THAT(CallRaw("/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo",
+                      "\x22\x15grpc.health.v1.Health")  // file_containing_symbol
+                  .value(),
+              HasSubstr("HealthCheckRequest"));
 }
 
 TEST_F(Calls, ASecondServerIsRefusedThePortAndTheFolder) {

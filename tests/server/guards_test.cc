@@ -84,7 +84,7 @@ TEST_F(Guards, OverloadIsRefusedAndLearnsOnlyWhatItAccepts) {
 }
 
 TEST_F(Guards, AFastSenderIsSlowedAndAReaderThatNeverReadsHoldsNobodyUp) {
-  Start({"--max-pending", "48MiB"});
+  Start({"--max-pending", "1MB"});
   const auto watch_context = NewContext();
   const auto watch = stub_->WatchConvergence(
       watch_context.get(), FromJson<v1::WatchConvergenceRequest>(R"({"interval_seconds": 0.05})"));
@@ -122,7 +122,7 @@ TEST_F(Guards, TokensGiveRoles) {
     return std::vector{Call(&Stub::Predict).status().code(),
                        Call(&Stub::Observe, R"({"label": true})").status().code(),
                        FromGrpc(stream->Finish()).code(), FromGrpc(exported->Finish()).code(),
-                       Call(&Stub::DeleteModel).status().code()};
+                       Call(&Stub::DeleteModel, R"({"name": "default"})").status().code()};
   };
   constexpr Code kOk = Code::kOk, kNo = Code::kPermissionDenied;
   EXPECT_THAT(codes(""), testing::Each(Code::kUnauthenticated));
