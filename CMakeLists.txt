@@ -22,6 +22,7 @@ endif()
 if(FRESHET_SANITIZE)
   add_compile_options(-fsanitize=${FRESHET_SANITIZE} -fno-sanitize-recover=all -g1 -O1)
   add_link_options(-fsanitize=${FRESHET_SANITIZE})
+  add_compile_definitions(FRESHET_SANITIZED)
 endif()
 
 find_package(PkgConfig REQUIRED)

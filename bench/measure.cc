@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
+#include <numeric>
+#include <random>
 
 #include "core/base/status.h"
 #include "tests/support/server_process.h"
@@ -39,8 +41,12 @@ double LogLoss(double probability, bool label) {
 
 absl::StatusOr<std::vector<Figures>> Interleave(int repetitions, const std::vector<Trial>& trials) {
   std::vector<std::map<std::string, std::vector<double>>> samples(trials.size());
+  std::vector<size_t> order(trials.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::mt19937 random(1);
   for (int repetition = 0; repetition < repetitions; ++repetition) {
-    for (size_t i = 0; i < trials.size(); ++i) {
+    std::ranges::shuffle(order, random);
+    for (const size_t i : order) {
       const absl::StatusOr<Figures> figures = trials[i].run();
       RETURN_IF_ERROR(Annotate(figures.status(), trials[i].name));
       for (const auto& [name, value] : *figures) samples[i][name].push_back(value);

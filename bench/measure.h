@@ -42,6 +42,7 @@ struct Trial {
 };
 
 // Runs the trials in turn, `repetitions` times over, so that all meet the same disturbances.
+// Each round has its own order, since a trial runs faster on memory that the last has just freed.
 // Returns each trial's medians, in order.
 absl::StatusOr<std::vector<Figures>> Interleave(int repetitions, const std::vector<Trial>& trials);
 

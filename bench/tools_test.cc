@@ -57,12 +57,11 @@ TEST(MeanLoss, ClipsAndNeedsEveryPrediction) {
 
 TEST(Interleave, AlternatesTrialsAndTakesMedians) {
   double turn = 0;
-  const auto square = [&] {
-    ++turn;
-    return Figures{{"x", turn * turn}};
+  const auto round_squared = [&](double factor) {
+    return [&turn, factor] { return Figures{{"x", factor * std::pow(std::floor(turn++ / 2), 2)}}; };
   };
-  const auto medians = Interleave(3, {{"odd", square}, {"even", square}}).value();
-  EXPECT_EQ(medians, (std::vector<Figures>{{{"x", 9}}, {{"x", 16}}}));
+  const auto medians = Interleave(3, {{"a", round_squared(1)}, {"b", round_squared(7)}}).value();
+  EXPECT_EQ(medians, (std::vector<Figures>{{{"x", 1}}, {{"x", 7}}}));
 }
 
 TEST(Quantile, InterpolatesAndPassesOnWhatIsUnmeasured) {

@@ -1,6 +1,7 @@
 // What all the gRPC calls share.
 #pragma once
 
+#include <google/protobuf/arena.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/impl/service_type.h>
 #include <grpcpp/support/proto_buffer_reader.h>
@@ -28,14 +29,35 @@ inline absl::Status Authorise(const Backend& backend, const grpc::CallbackServer
 
 // Calls take their messages as bytes, so that a large one is parsed off the network threads, and
 // only once its sender is known.
-inline absl::Status Parse(const grpc::ByteBuffer& bytes, google::protobuf::Message& message) {
-  grpc::ProtoBufferReader reader(const_cast<grpc::ByteBuffer*>(&bytes));  // It only reads.
-  if (reader.status().ok() && message.ParseFromZeroCopyStream(&reader)) return absl::OkStatus();
-  return InvalidArgument(
-      "the message is not a valid {}; check that its text is UTF-8 and that its features are "
-      "within the limit on nesting",
-      message.GetTypeName());
-}
+template <typename Proto>
+class Parsed {
+ public:
+  Parsed() : arena_(Options()), message_(*google::protobuf::Arena::CreateMessage<Proto>(&arena_)) {}
+
+  absl::Status Parse(const grpc::ByteBuffer& bytes) {
+    grpc::ProtoBufferReader reader(const_cast<grpc::ByteBuffer*>(&bytes));  // It only reads.
+    if (reader.status().ok() && message_.ParseFromZeroCopyStream(&reader)) return absl::OkStatus();
+    return InvalidArgument(
+        "the message is not a valid {}; check that its text is UTF-8 and that its features are "
+        "within the limit on nesting",
+        message_.GetTypeName());
+  }
+
+  const Proto& message() const { return message_; }
+
+ private:
+  google::protobuf::ArenaOptions Options() {
+    google::protobuf::ArenaOptions options;
+    options.initial_block = first_block_;
+    options.initial_block_size = sizeof first_block_;
+    options.max_block_size = 256 << 10;
+    return options;
+  }
+
+  alignas(8) char first_block_[8 << 10];
+  google::protobuf::Arena arena_;
+  Proto& message_;
+};
 
 inline grpc::ByteBuffer Serialise(const google::protobuf::Message& message) {
   const grpc::Slice slice(message.ByteSizeLong());

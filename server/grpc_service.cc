@@ -1,7 +1,5 @@
 // Routes each gRPC call to its handler, with the role it needs and the thread it runs on.
 
-#include <google/protobuf/arena.h>
-
 #include "core/features/decode.h"
 #include "freshet/v1/freshet.grpc.pb.h"
 #include "server/grpc_calls.h"
@@ -47,11 +45,10 @@ struct Call {
 // and is not.
 template <typename Request, typename Response>
 bool Run(const Call& call, Charge held, bool must_be_quick) {
-  alignas(8) char first_block[8 << 10];
-  google::protobuf::Arena arena(first_block, sizeof first_block);
-  Request& request = *google::protobuf::Arena::CreateMessage<Request>(&arena);
+  Parsed<Request> parsed;
+  const Request& request = parsed.message();
   Registry& models = call.backend->models;
-  if (const absl::Status status = Parse(*call.in, request); !status.ok()) {
+  if (const absl::Status status = parsed.Parse(*call.in); !status.ok()) {
     call.Finish(status);
   } else if (must_be_quick && !IsQuick(request)) {
     return false;

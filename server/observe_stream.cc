@@ -127,10 +127,7 @@ class ObserveStream final
       outgoing_ = Serialise(totals_);
       StartWrite(&outgoing_);
     }
-    if (Idle() && unacknowledged_ == 0 && !spares_.empty()) {  // Nothing is left to reuse them for.
-      spares_.clear();
-      request_ = {};
-    }
+    if (Idle() && unacknowledged_ == 0) spares_.clear();
     if (!input_end_.has_value() || decoding_ || !inbox_.empty()) return;
     if (unacknowledged_ > 0) {
       if (!std::exchange(hurried_, true)) model_->Hurry();
@@ -165,20 +162,22 @@ class ObserveStream final
   }
 
   absl::Status Submit(Received& received, const std::shared_ptr<Decoded>& decoded) {
-    RETURN_IF_ERROR(Parse(received.bytes, request_));
+    Parsed<v1::ObserveBatchRequest> parsed;
+    RETURN_IF_ERROR(parsed.Parse(received.bytes));
+    const v1::ObserveBatchRequest& request = parsed.message();
     if (model_ == nullptr) {
-      ASSIGN_OR_RETURN(model_, backend_.models.Find(request_.model()));
-    } else if (!request_.model().empty() && request_.model() != model_->name()) {
+      ASSIGN_OR_RETURN(model_, backend_.models.Find(request.model()));
+    } else if (!request.model().empty() && request.model() != model_->name()) {
       return InvalidArgument("it names model {} in a stream for model {}; open a stream for each",
-                             Quoted(request_.model()), Quoted(model_->name()));
+                             Quoted(request.model()), Quoted(model_->name()));
     }
-    RETURN_IF_ERROR(BuildBatch(*model_, request_, decoded->batch));
+    RETURN_IF_ERROR(BuildBatch(*model_, request, decoded->batch));
     RETURN_IF_ERROR(Hold(received.held, decoded->batch.bytes(), /*share=*/2));
     decoded->held = std::move(received.held);
 
     LiveModel::Write write;
     write.batch = &decoded->batch;
-    write.urgent = request_.flush();
+    write.urgent = request.flush();
     write.series_failed = &series_failed_;
     write.batch_released = [self = shared_from_this(), owned = decoded]() mutable {
       self->Release(std::move(owned));
@@ -186,8 +185,6 @@ class ObserveStream final
     write.done = [self = shared_from_this(), events = decoded->batch.size()](const auto& learned) {
       self->Acknowledge(events, learned);
     };
-    if (received.bytes.Length() > kMostReusedBytes / kParsedPerWireByte)
-      request_ = {};  // Else its memory is reused.
     Change([&] {
       for_learner_.Add(decoded->held);
       ++unacknowledged_;
@@ -221,7 +218,6 @@ class ObserveStream final
   }
 
   // The decoding task's, while `decoding_`.
-  v1::ObserveBatchRequest request_;
   std::shared_ptr<LiveModel> model_;
   uint64_t batches_decoded_ = 0;
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <tuple>
 
+#include "core/base/flatten.h"
 #include "core/base/pages.h"
 #include "core/base/status.h"
 
@@ -184,7 +185,7 @@ uint64_t BatchBuilder::LongCategoryKey(Field field, std::string_view value) {
   return 0;
 }
 
-[[gnu::flatten]] void BatchBuilder::AddSparse(std::string_view name, double value) {
+FRESHET_FLATTEN void BatchBuilder::AddSparse(std::string_view name, double value) {
   if (!std::isfinite(value) || name.size() > kMaxNameBytes) [[unlikely]] {
     return RefuseSparse(name, value);
   }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/flatten.h"
 #include "core/base/hash.h"
 #include "core/features/batch.h"
 #include "core/features/event_sink.h"
@@ -53,7 +54,7 @@ class BatchBuilder final : public EventSink {
     }
     numbers_.Push({info.key, value});
   }
-  [[gnu::flatten]] void AddCategory(Field field, std::string_view value) override {
+  FRESHET_FLATTEN void AddCategory(Field field, std::string_view value) override {
     AddCategoryKey(field, CategoryKey(field, value));
   }
   void AddSparse(std::string_view name, double value) override;

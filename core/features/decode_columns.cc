@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/base/flatten.h"
 #include "core/base/status.h"
 #include "core/features/decode.h"
 #include "core/features/limits.h"
@@ -132,7 +133,7 @@ class ColumnCursor {
     }
   }
 
-  [[gnu::flatten, gnu::always_inline]] void AddNext(BatchBuilder& builder) {
+  FRESHET_FLATTEN [[gnu::always_inline]] void AddNext(BatchBuilder& builder) {
     if (form_ == Form::kPacked) return builder.AddCategory(field_, packed_.Next());
     const int i = next_++;
     if (form_ == Form::kFloats) {

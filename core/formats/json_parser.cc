@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "core/base/flatten.h"
 #include "core/base/status.h"
 #include "core/features/limits.h"
 #include "core/formats/record_parser.h"
@@ -171,8 +172,8 @@ class JsonParser final : public RecordParser {
   }
 
   // `depth` counts the objects around `value`.
-  [[gnu::flatten]] absl::Status Add(std::string_view name, element value, int depth,
-                                    EventSink& sink) {
+  FRESHET_FLATTEN absl::Status Add(std::string_view name, element value, int depth,
+                                   EventSink& sink) {
     if (name.size() > kMaxNameBytes) {
       return InvalidArgument("the name {} is longer than {} bytes; shorten it", Quoted(name),
                              kMaxNameBytes);

@@ -7,6 +7,8 @@
 #include <array>
 #include <limits>
 
+#include "core/base/flatten.h"
+
 namespace freshet {
 
 std::string_view TakeWord(std::string_view& text) {
@@ -27,7 +29,7 @@ bool MeansMissing(std::string_view text) {
                              [&](std::string_view word) { return EqualInAnyCase(text, word); });
 }
 
-[[gnu::flatten]] double ParseNumber(std::string_view text, char decimal_mark) {
+FRESHET_FLATTEN double ParseNumber(std::string_view text, char decimal_mark) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   const char* end = text.data() + text.size();
   double value = 0;

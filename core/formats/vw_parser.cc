@@ -5,6 +5,7 @@
 #include <cstring>
 #include <map>
 
+#include "core/base/flatten.h"
 #include "core/base/status.h"
 #include "core/features/limits.h"
 #include "core/formats/byte_finder.h"
@@ -219,7 +220,7 @@ class VwParser final : public RecordParser {
     size_t first_column = 0;
   };
 
-  [[gnu::flatten]] absl::Status AddFeatures(std::string_view text, EventSink& sink) {
+  FRESHET_FLATTEN absl::Status AddFeatures(std::string_view text, EventSink& sink) {
     const uint64_t row = ++rows_;
     SparseQueue sparse(sparse_storage_, sink);
     Column** present = present_.data();

@@ -97,7 +97,7 @@ TEST(Poison, AWildValueInAConstantFeatureIsForgotten) {
 }
 
 TEST(Drift, StillFollowsAChangeAfterTenMillionEvents) {
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#ifdef FRESHET_SANITIZED
   constexpr size_t kEvents = 100'000;
 #else
   constexpr size_t kEvents = 10'000'000;
