@@ -24,6 +24,11 @@ if(FRESHET_SANITIZE)
   add_link_options(-fsanitize=${FRESHET_SANITIZE})
   add_compile_definitions(FRESHET_SANITIZED)
 endif()
+if(FRESHET_SANITIZE STREQUAL thread)
+  # With GCC's macro, Protobuf's headers lay out maps differently from its installed library.
+  add_compile_options(-U__SANITIZE_THREAD__)
+  add_compile_definitions(FRESHET_THREAD_SANITIZER _GLIBCXX_TSAN=1)
+endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)

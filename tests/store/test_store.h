@@ -15,7 +15,7 @@ namespace freshet {
 inline constexpr int64_t kHour = 3600, kDay = 24 * kHour;
 
 // Sweeps try one case in this many. ThreadSanitizer is slow, and gains little from more.
-#ifdef __SANITIZE_THREAD__
+#ifdef FRESHET_THREAD_SANITIZER
 inline constexpr int kStride = 7;
 #else
 inline constexpr int kStride = 1;
