@@ -101,7 +101,7 @@ absl::Status TeachSample(const Client& client, ClickStream& stream, size_t event
 
 absl::Status StreamCase(const Settings& settings) {
   RETURN_IF_ERROR(CompareSenders(settings, settings.Scaled(1e6), /*with_client=*/true));
-  return CompareSenders(settings, settings.Scaled(8e6), /*with_client=*/false);
+  return CompareSenders(settings, settings.Scaled(5e6), /*with_client=*/false);
 }
 
 absl::Status DownsamplingCase(const Settings& settings) {
