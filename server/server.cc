@@ -99,6 +99,11 @@ void Configure(const ServerOptions& options, grpc::ServerBuilder& builder) {
   builder.SetResourceQuota(
       quota.Resize(options.max_pending_bytes + size_t{8} * Server::kMaxMessageBytes));
 
+  // Left to itself, gRPC widens a stream's window until tens of megabytes wait unread.
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 2 << 20);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, 1 << 20);
+
   // gRPC inflates a message before it checks the size.
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);

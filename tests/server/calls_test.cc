@@ -79,6 +79,7 @@ TEST_F(Calls, ConcurrentWritersLoseNothingAndReadTheirWrites) {
   std::vector<std::vector<uint64_t>> versions(kWriters);
   {
     std::vector<std::jthread> writers;
+    writers.reserve(kWriters);
     for (std::vector<uint64_t>& seen : versions) {
       writers.emplace_back([&] {
         for (int i = 0; i < kEvents; ++i) {
