@@ -1,5 +1,6 @@
 #include "core/learn/slot_index.h"
 
+#include <algorithm>
 #include <random>
 #include <utility>
 
@@ -24,8 +25,15 @@ SlotIndex::SlotIndex(size_t slots)
 
 SlotIndex::SlotIndex(size_t slots, const SlotIndex& smaller) : SlotIndex(slots) {
   // Entries lie in order of tag in both, so this runs through memory in order.
-  for (size_t at = 0; at < smaller.size_; ++at) {
-    if (smaller.entries()[at].tag != 0) Place(smaller.entries()[at]);
+  constexpr size_t kChunk = 256;
+  for (size_t first = 0; first < smaller.size_; first += kChunk) {
+    Entry used[kChunk];  // Gathered without a branch, since which are used is unpredictable.
+    size_t count = 0;
+    for (size_t at = first; at < std::min(first + kChunk, smaller.size_); ++at) {
+      used[count] = smaller.entries()[at];
+      count += used[count].tag != 0 ? 1 : 0;
+    }
+    for (size_t i = 0; i < count; ++i) Place(used[i]);
   }
 }
 
