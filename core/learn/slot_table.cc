@@ -27,7 +27,9 @@ constexpr size_t kAhead = 16;
 }  // namespace
 
 SlotTable::SlotTable(size_t state_bytes, MemoryBudget* budget)
-    : state_bytes_(state_bytes), charge_(budget) {}
+    : state_bytes_(state_bytes), charge_(budget) {
+  GrowArrays(0);  // A hint may point at slot 0 even while the table is empty.
+}
 
 double SlotTable::BytesPerSlot(size_t state_bytes) {
   return static_cast<double>(state_bytes + sizeof(Header) + sizeof(Slot)) +
