@@ -240,7 +240,12 @@ TEST(Threads, WritersReadersAndAdminCallsLoseNothing) {
         [&](int) {
           EXPECT_OK(store.registry().Create("b", {}));
           EXPECT_OK(store.Import(Must(store.Export("b")), "b"));
-          EXPECT_OK(store.live("b")->Rollback(Must(store.live("b")->Snapshots())[0].id));
+          // Hours pass meanwhile, so the snapshot listed may have been dropped for newer ones.
+          absl::Status rolled_back = absl::NotFoundError("not tried");
+          for (int attempt = 0; attempt < 20 && absl::IsNotFound(rolled_back); ++attempt) {
+            rolled_back = store.live("b")->Rollback(Must(store.live("b")->Snapshots())[0].id);
+          }
+          EXPECT_OK(rolled_back);
           EXPECT_OK(store.registry().Delete("b"));
         },
         [&](int) {
