@@ -3,6 +3,7 @@ find_package(CLI11 REQUIRED)
 freshet_program(freshet
   SOURCES
     commands.cc
+    flags.cc
     json.cc
     main.cc
     model.cc

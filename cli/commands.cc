@@ -1,4 +1,5 @@
-// The flags and help of the subcommands, together because CLI11 is slow to compile.
+// The flags and help of the subcommands that serve, teach and manage models, together because CLI11
+// is slow to compile.
 #include "cli/commands.h"
 
 #include <CLI/CLI.hpp>
@@ -7,160 +8,10 @@
 #include <map>
 #include <memory>
 
-#include "cli/subcommands.h"
+#include "cli/flags.h"
 
 namespace freshet::cli {
 namespace {
-
-// Adds a subcommand that runs `run`, and returns it with the flags that `run` will be given.
-template <typename Flags>
-std::pair<CLI::App&, Flags&> AddCommand(CLI::App& parent, Action& action, const std::string& name,
-                                        const std::string& summary, const std::string& examples,
-                                        absl::Status (*run)(const Flags&)) {
-  const auto flags = std::make_shared<Flags>();
-  CLI::App& command = *parent.add_subcommand(name, summary);
-  command.footer("Examples:\n  " + examples);
-  command.callback([&action, flags, run] { action = [flags, run] { return run(*flags); }; });
-  if constexpr (requires { flags->json; }) {
-    command.add_flag("--json", flags->json, "Print the result as JSON");
-  }
-  return {command, *flags};
-}
-
-// Refuses an empty value, which is more likely an unset shell variable than a wish for the default.
-CLI::Validator NotEmpty() {
-  return {[](const std::string& value) { return value.empty() ? "cannot be empty" : ""; }, ""};
-}
-
-// Refuses a minus sign, which CLI11 would wrap around, and drops zeros that it would read as octal.
-CLI::Validator Count() {
-  return {[](std::string& value) {
-            uint64_t count = 0;
-            if (!absl::SimpleAtoi(value, &count)) return "must be a whole number, zero or more";
-            value = std::to_string(count);
-            return "";
-          },
-          ""};
-}
-
-CLI::Validator Size() {
-  return {[](std::string& value) -> std::string {
-            try {
-              return CLI::AsSizeValue(/*kb_is_1000=*/true)(value);
-            } catch (const CLI::ValidationError&) {
-              return "must be a whole number and a unit, like 256MiB or 2GB";
-            }
-          },
-          ""};
-}
-
-CLI::Option* AddSeconds(CLI::App& command, const std::string& name, absl::Duration& duration,
-                        const std::string& help) {
-  return command
-      .add_option_function<double>(
-          name, [&duration](double seconds) { duration = absl::Seconds(seconds); }, help)
-      ->type_name("SECONDS")
-      ->default_str(std::to_string(absl::ToInt64Seconds(duration)));
-}
-
-void AddServerFlags(CLI::App& command, ServerFlags& flags) {
-  const std::string group = "Server";
-  const auto add = [&](const char* name, std::string& value, const char* type, const char* help) {
-    command.add_option(name, value, help)
-        ->type_name(type)
-        ->check(NotEmpty())
-        ->capture_default_str()
-        ->group(group);
-  };
-  ClientOptions& options = flags.options;
-  add("--server", options.address, "ADDR", "The server's HOST:PORT");
-  add("--model", options.model, "NAME", "The model");
-  add("--token-file", flags.token_file, "FILE", "A file that holds a bearer token");
-  command.add_flag("--tls", options.tls, "Use TLS, trusting the system's roots")->group(group);
-  add("--tls-ca", options.tls_ca, "FILE", "Use TLS, trusting these PEM certificates");
-  add("--tls-cert", options.tls_cert, "FILE", "Your PEM certificate, for mutual TLS");
-  add("--tls-key", options.tls_key, "FILE", "Its private key");
-  command
-      .add_flag("--allow-cleartext-token", options.allow_cleartext_token,
-                "Send the token beyond loopback without TLS")
-      ->group(group);
-  AddSeconds(command, "--timeout", options.timeout, "How long to wait for an answer")->group(group);
-}
-
-void AddFileFlags(CLI::App& command, FileFlags& flags) {
-  command.add_option("FILE", flags.path, "CSV, TSV, JSON Lines, LIBSVM or VW; gzip; - for stdin")
-      ->type_name("")
-      ->required();
-  const auto add = [&](const char* name, std::string& value, const char* type, const char* help) {
-    return command.add_option(name, value, help)->type_name(type)->group("File");
-  };
-  ReaderOptions& options = flags.options;
-  add("--format", options.format, "NAME", "The format, if its content does not tell")
-      ->check(CLI::IsMember({"csv", "jsonl", "libsvm", "vw"}));
-  add("--label", options.label, "COLUMN", "The column that holds the label")->capture_default_str();
-  add("--positive", options.positive, "VALUE", "The label that means yes, if not evident");
-  add("--weight", options.weight, "COLUMN", "The column that holds each event's weight");
-  add("--id", options.id, "COLUMN", "The column that holds each event's id");
-}
-
-CLI::Option* AddCategorical(CLI::App& command,
-                            const std::function<void(const std::vector<std::string>&)>& store) {
-  return command
-      .add_option_function("--categorical", store,
-                           "Features that are categories though they look like numbers")
-      ->type_name("NAME,NAME")
-      ->delimiter(',')
-      ->allow_extra_args(false);
-}
-
-// For the commands that read a file for a server, whose model has its own list.
-void AddRemoteFileFlags(CLI::App& command, FileFlags& file, ServerFlags& server) {
-  AddFileFlags(command, file);
-  AddCategorical(command, [&file](const auto& names) {
-    file.options.categorical = names;
-  })->group("File");
-  AddServerFlags(command, server);
-}
-
-// Returns the field of ModelConfig that each flag sets, by the flag's name without dashes.
-std::map<std::string, std::string> AddConfigFlags(CLI::App& command, v1::ModelConfig& config) {
-  using Config = v1::ModelConfig;
-  std::map<std::string, std::string> fields;
-  const auto note = [&](CLI::Option* flag, const char* field) {
-    fields[flag->get_single_name()] = field;
-    return flag->group("Model settings");
-  };
-  const auto add = [&]<typename T>(const char* name, const char* field, void (Config::*set)(T),
-                                   const char* help) {
-    const auto store = [&config, set](const T& value) { (config.*set)(value); };
-    CLI::Option* flag = note(command.add_option_function<T>(name, store, help), field);
-    return std::is_integral_v<T> ? flag->type_name("N")->transform(Count()) : flag->type_name("X");
-  };
-
-  const auto set_rule = [&config](const std::string& rule) { config.set_rule(rule); };
-  note(command.add_option_function<std::string>("--rule", set_rule, "adaptive (default) or sgd"),
-       "rule")
-      ->type_name("NAME");
-  add("--window", "window", &Config::set_window, "Events in the rolling metrics (1000)");
-  const auto set_categorical = [&config](const std::vector<std::string>& names) {
-    config.mutable_categorical()->Assign(names.begin(), names.end());
-  };
-  note(AddCategorical(command, set_categorical), "categorical");
-  add("--max-memory", "max_memory_bytes", &Config::set_max_memory_bytes,
-      "The memory cap, like 256MiB (1GiB)")
-      ->type_name("SIZE")
-      ->transform(Size());
-  add("--id-window", "id_window", &Config::set_id_window,
-      "Ids remembered to recognise retries (200000)");
-  add("--negative-sample-rate", "negative_sample_rate", &Config::set_negative_sample_rate,
-      "The share of \"no\" events that you send (1)");
-  add("--learning-rate", "learning_rate", &Config::set_learning_rate,
-      "sgd: a constant step size (0.05)");
-  add("--c1", "c1", &Config::set_c1, "sgd: the step size after t events is c1 / (t + c2)");
-  add("--c2", "c2", &Config::set_c2, "sgd: see --c1");
-  add("--l2", "l2", &Config::set_l2, "sgd: the L2 penalty (0)");
-  return fields;
-}
 
 CLI::Option* AddArgument(CLI::App& command, const std::string& name, const std::string& help) {
   return command.add_option(name, CLI::callback_t(), help)->check(NotEmpty());

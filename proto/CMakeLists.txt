@@ -1,4 +1,4 @@
-# freshet_messages holds the settings and events, which need no gRPC; freshet_proto adds the service.
+# freshet_messages holds the messages that the core uses; freshet_proto adds the service.
 
 set(out ${CMAKE_CURRENT_BINARY_DIR})
 
@@ -17,9 +17,11 @@ function(generate name)
     DEPENDS freshet/v1/${name}.proto)
 endfunction()
 
-generate(config)
-generate(events)
-add_library(freshet_messages STATIC ${out}/freshet/v1/config.pb.cc ${out}/freshet/v1/events.pb.cc)
+add_library(freshet_messages STATIC)
+foreach(name config convergence decisions events explain)
+  generate(${name})
+  target_sources(freshet_messages PRIVATE ${out}/freshet/v1/${name}.pb.cc)
+endforeach()
 target_include_directories(freshet_messages SYSTEM PUBLIC ${out})
 target_link_libraries(freshet_messages PUBLIC protobuf::libprotobuf)
 

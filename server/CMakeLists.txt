@@ -11,8 +11,8 @@ target_include_directories(freshet_health SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_
 target_link_libraries(freshet_health PRIVATE protobuf::libprotobuf)
 
 freshet_library(freshet_server
-  SOURCES access.cc backend.cc event_handlers.cc grpc_service.cc model_handlers.cc
-          observe_stream.cc server.cc transfer_streams.cc watch_stream.cc
+  SOURCES access.cc backend.cc convergence_handlers.cc event_handlers.cc grpc_service.cc
+          model_handlers.cc observe_stream.cc server.cc transfer_streams.cc watch_stream.cc
   PUBLIC freshet_base
   PRIVATE freshet_models freshet_proto ${GRPC_REFLECTION} OpenSSL::Crypto absl::strings)
 target_link_libraries(freshet_server INTERFACE $<TARGET_OBJECTS:freshet_health>)

@@ -131,28 +131,4 @@ absl::Status Handle(Registry& models, const v1::ObserveBatchRequest& request, Ch
   return Enqueue(models, request, std::move(held), std::move(reply));
 }
 
-absl::Status Handle(Registry& models, const v1::GetConvergenceRequest& request,
-                    v1::Convergence& response) {
-  ASSIGN_OR_RETURN(const std::shared_ptr<const Model> model, FindModel(models, request.model()));
-  Describe(model->Report(), response);
-  return absl::OkStatus();
-}
-
-void Describe(const Metrics& metrics, v1::Convergence& out) {
-  out.Clear();
-  out.set_events(metrics.events);
-  out.set_rolling_log_loss(metrics.rolling_log_loss);
-  out.set_baseline_log_loss(metrics.baseline_log_loss);
-  out.set_calibration(metrics.calibration);
-  out.set_window_events(metrics.window_events);
-  out.set_positive_rate(metrics.positive_rate);
-  out.set_lifetime_log_loss(metrics.lifetime_log_loss);
-  for (const Metrics::Point& point : metrics.history) {
-    v1::HistoryPoint& added = *out.add_history();
-    added.set_events(point.events);
-    added.set_log_loss(point.log_loss);
-    added.set_baseline_log_loss(point.baseline_log_loss);
-  }
-}
-
 }  // namespace freshet

@@ -4,6 +4,7 @@
 #include "freshet/v1/freshet.grpc.pb.h"
 #include "server/grpc_calls.h"
 #include "server/handlers.h"
+#include "server/unary_calls.h"
 
 namespace freshet {
 namespace {
@@ -13,8 +14,6 @@ using Context = grpc::CallbackServerContext;
 
 // Calls with no more work than this, in bytes to decode, run on the thread that received them.
 constexpr size_t kQuickBytes = 32 << 10;
-
-enum class Runs { kAtOnceIfQuick, kOnWorker, kOnDisk };
 
 // A batch can be far more work than its size suggests, since its context counts for each event.
 template <typename Request>
@@ -94,15 +93,12 @@ template <typename Base, template <typename> typename First, template <typename>
 struct Mix<Base, First, Rest...> : Mix<First<Base>, Rest...> {};
 
 using Api = v1::Freshet;
+#define MIXIN(Name, ...) Api::WithRawCallbackMethod_##Name,
 using ServiceBase =
-    Mix<Api::Service, Api::WithRawCallbackMethod_Predict, Api::WithRawCallbackMethod_Observe,
-        Api::WithRawCallbackMethod_PredictBatch, Api::WithRawCallbackMethod_ObserveBatch,
-        Api::WithRawCallbackMethod_ObserveStream, Api::WithRawCallbackMethod_GetConvergence,
-        Api::WithCallbackMethod_WatchConvergence, Api::WithRawCallbackMethod_CreateModel,
-        Api::WithRawCallbackMethod_GetModel, Api::WithRawCallbackMethod_ListModels,
-        Api::WithRawCallbackMethod_UpdateModel, Api::WithRawCallbackMethod_DeleteModel,
-        Api::WithCallbackMethod_ExportModel, Api::WithCallbackMethod_ImportModel,
-        Api::WithRawCallbackMethod_RollbackModel, Api::WithRawCallbackMethod_Ping>::Type;
+    Mix<Api::Service, FRESHET_UNARY_CALLS(MIXIN) Api::WithRawCallbackMethod_ObserveStream,
+        Api::WithCallbackMethod_WatchConvergence, Api::WithCallbackMethod_ExportModel,
+        Api::WithCallbackMethod_ImportModel>::Type;
+#undef MIXIN
 
 class Service final : public ServiceBase {
  public:
@@ -111,23 +107,13 @@ class Service final : public ServiceBase {
 #define UNARY(Name, Response, role, runs)                                                  \
   grpc::ServerUnaryReactor* Name(Context* context, const Bytes* in, Bytes* out) override { \
     const Call call{&backend_, context, context->DefaultReactor(), in, out};               \
-    const absl::Status refusal = Start<v1::Name##Request, v1::Response>(call, role, runs); \
+    const absl::Status refusal =                                                           \
+        Start<v1::Name##Request, v1::Response>(call, Role::role, Runs::runs);              \
     if (!refusal.ok()) call.Finish(refusal);                                               \
     return call.reactor;                                                                   \
   }
 
-  UNARY(Ping, PingResponse, Role::kPredict, Runs::kAtOnceIfQuick)
-  UNARY(Predict, PredictResponse, Role::kPredict, Runs::kAtOnceIfQuick)
-  UNARY(PredictBatch, PredictBatchResponse, Role::kPredict, Runs::kAtOnceIfQuick)
-  UNARY(GetConvergence, Convergence, Role::kPredict, Runs::kOnWorker)
-  UNARY(ListModels, ListModelsResponse, Role::kPredict, Runs::kOnWorker)
-  UNARY(GetModel, Model, Role::kPredict, Runs::kOnWorker)
-  UNARY(Observe, ObserveResponse, Role::kObserve, Runs::kAtOnceIfQuick)
-  UNARY(ObserveBatch, ObserveBatchResponse, Role::kObserve, Runs::kAtOnceIfQuick)
-  UNARY(CreateModel, Model, Role::kAdmin, Runs::kOnDisk)
-  UNARY(UpdateModel, Model, Role::kAdmin, Runs::kOnDisk)
-  UNARY(RollbackModel, Model, Role::kAdmin, Runs::kOnDisk)
-  UNARY(DeleteModel, DeleteModelResponse, Role::kAdmin, Runs::kOnDisk)
+  FRESHET_UNARY_CALLS(UNARY)
 #undef UNARY
 
   grpc::ServerBidiReactor<Bytes, Bytes>* ObserveStream(Context* context) override {

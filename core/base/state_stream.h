@@ -2,6 +2,7 @@
 // frames, and no item spans two. What frames are wrapped in, and where they go, is for subclasses.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <span>
@@ -15,6 +16,9 @@ namespace freshet {
 static_assert(std::endian::native == std::endian::little, "Saved state is little-endian");
 
 inline constexpr size_t kMaxFrameBytes = 256 << 10;
+
+// PutBytes cuts its bytes into items of this size.
+inline constexpr size_t kBytesPerItem = 16 << 10;
 
 class StateWriter {
  public:
@@ -35,6 +39,15 @@ class StateWriter {
   void Put(const T& value) {
     static_assert(std::is_trivially_copyable_v<T>);
     std::memcpy(Extend(sizeof value), &value, sizeof value);
+  }
+
+  // A length, then any number of bytes.
+  void PutBytes(std::span<const std::byte> bytes) {
+    Put(uint64_t{bytes.size()});
+    for (size_t at = 0; at < bytes.size(); at += kBytesPerItem) {
+      const size_t size = std::min(kBytesPerItem, bytes.size() - at);
+      std::memcpy(Extend(size), &bytes[at], size);
+    }
   }
 
   // The first failure so far. Everything written after one is dropped.
@@ -81,6 +94,16 @@ class StateReader {
     T value{};
     if (const char* item = Take(sizeof value)) std::memcpy(&value, item, sizeof value);
     return value;
+  }
+
+  // Takes what PutBytes wrote, which must fit, into the start of `room`.
+  void GetBytes(std::span<std::byte> room) {
+    const auto length = Get<uint64_t>();
+    Expect(length <= room.size(), "a block's length");
+    for (size_t at = 0; at < length && status_.ok(); at += kBytesPerItem) {
+      const size_t size = std::min(kBytesPerItem, length - at);
+      if (const char* item = Take(size)) std::memcpy(&room[at], item, size);
+    }
   }
 
   // Fails the stream with DATA_LOSS unless `valid`. Returns whether the stream is still good.

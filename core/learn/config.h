@@ -3,14 +3,15 @@
 
 #include <absl/status/statusor.h>
 
-#include <memory>
 #include <string>
 #include <vector>
 
-#include "core/learn/rule.h"
 #include "freshet/v1/config.pb.h"
 
 namespace freshet {
+
+// Refuses a setting that is out of range, or NaN.
+absl::Status CheckRange(std::string_view name, double value, double least, double most);
 
 // `config` with every default filled in, or INVALID_ARGUMENT naming the setting, its value and
 // what is allowed.
@@ -23,11 +24,8 @@ absl::StatusOr<v1::ModelConfig> MergeConfig(const v1::ModelConfig& current,
                                             const v1::ModelConfig& changes,
                                             const std::vector<std::string>& paths);
 
-// These take a resolved config.
-std::unique_ptr<Rule> MakeRule(const v1::ModelConfig& config);
-
-// What the memory cap leaves for features, once the metrics, the ids and a stream's buffers have
-// room.
+// What a resolved config's memory cap leaves for features, once the metrics, the ids and a stream's
+// buffers have room.
 size_t BytesForFeatures(const v1::ModelConfig& config);
 
 }  // namespace freshet

@@ -5,6 +5,7 @@
 
 #include "core/learn/config.h"
 #include "core/learn/loss.h"
+#include "core/learn/rules.h"
 
 namespace freshet {
 namespace {
@@ -62,7 +63,10 @@ absl::Status Model::Configure(const v1::ModelConfig& given) {
   }
 
   std::unique_ptr<Rule> rule = MakeRule(config);
-  if (same_rule) std::ranges::copy(rule_->shared_state(), rule->shared_state().begin());
+  if (same_rule) {
+    std::ranges::copy(rule_->shared_state(), rule->shared_state().begin());
+    std::ranges::copy(rule_->bulk_state().bytes, rule->bulk_state().bytes.begin());
+  }
   event_ids_.SetWindow(config.id_window());
   batch_ids_.SetWindow(config.id_window());
   sampling_offset_ = -std::log(config.negative_sample_rate());
@@ -84,11 +88,12 @@ absl::Status Model::Configure(const v1::ModelConfig& given) {
 }
 
 size_t Model::BytesBesideFeatures(size_t more_events, size_t more_ids, size_t more_batches) const {
-  constexpr size_t kFixedBytes = 4096;
+  constexpr size_t kFixedBytes = 3072;
   const size_t most_ids = config_.id_window();
   const size_t ids = std::min(event_ids_.size() + more_ids, most_ids) +
                      std::min(batch_ids_.size() + more_batches, most_ids);
-  return kFixedBytes + ids * RecentIds::kBytesPerId +
+  return kFixedBytes + rule_->shared_state().size() + rule_->bulk_state().bytes.size() +
+         ids * RecentIds::kBytesPerId +
          Monitor::BytesFor(std::min<uint64_t>(monitor_.events() + more_events, config_.window()));
 }
 
@@ -108,9 +113,10 @@ Model::Summary Model::Summarise() const {
       .evictions = weights.evictions() + encoder_->fields().evictions()};
 }
 
-Metrics Model::Report() const {
+Metrics Model::Report(ReportOptions options) const {
   const std::shared_lock lock(lock_);
-  return monitor_.Report();
+  options.has_learning_rate = config_.has_learning_rate() || config_.has_c1();
+  return monitor_.Report(options);
 }
 
 absl::Status Model::CheckKinds(const Batch& batch) const {

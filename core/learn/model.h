@@ -3,6 +3,7 @@
 #include <absl/status/statusor.h>
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -45,7 +46,9 @@ class Model {
   uint64_t version() const { return version_.load(std::memory_order_acquire); }
 
   Summary Summarise() const;
-  Metrics Report() const;
+  
+  // It fills in the options that the model itself knows.
+  Metrics Report(ReportOptions options = {}) const;
 
   // Fills `probabilities`, one per event, and returns a version that all of them include.
   absl::StatusOr<uint64_t> Predict(const Batch& batch, std::span<double> probabilities) const;
@@ -57,6 +60,9 @@ class Model {
   // Applies new settings (see MergeConfig), or says why that would lose what has been learned.
   // If the model is being saved, call WriteChanges first.
   absl::Status Update(const v1::ModelConfig& changes, const std::vector<std::string>& paths);
+
+  // Sets what the model starts from, before it learns or anyone else uses it.
+  void Prepare(const std::function<void(Encoder&, Rule&)>& set) { set(*encoder_, *rule_); }
 
   // Saving and restoring, in model_state.cc. docs/storage.md gives the layout.
 
@@ -84,7 +90,7 @@ class Model {
  private:
   // How far each part had got at some earlier time.
   struct Marks {
-    uint64_t events = 0, event_ids = 0, batch_ids = 0;
+    uint64_t events = 0, event_ids = 0, batch_ids = 0, bulk_revision = 0;
   };
 
   explicit Model(MemoryBudget* budget) : budget_(budget), charge_(budget) {}

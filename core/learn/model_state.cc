@@ -13,6 +13,7 @@ enum class Section : uint32_t {
   kWeights = 2,
   kFields = 3,
   kProgress = 4,  // Always the last.
+  kBulk = 5,
 };
 
 constexpr Section kTables[] = {Section::kWeights, Section::kFields};
@@ -25,7 +26,7 @@ SlotTable& Model::table(int number) const {
 }
 
 Model::Marks Model::CurrentMarks() const {
-  return {monitor_.events(), event_ids_.total(), batch_ids_.total()};
+  return {monitor_.events(), event_ids_.total(), batch_ids_.total(), rule_->bulk_state().revision};
 }
 
 void Model::WriteSettings(StateWriter& out) const {
@@ -48,6 +49,10 @@ absl::Status Model::ReadSettings(StateReader& in) {
 }
 
 void Model::WriteProgress(const Marks& since, StateWriter& out) const {
+  if (const Rule::Bulk bulk = rule_->bulk_state(); bulk.revision != since.bulk_revision) {
+    out.Put(Section::kBulk);
+    out.PutBytes(bulk.bytes.first(bulk.used));
+  }
   out.Put(Section::kProgress);
   const std::span<const std::byte> shared = rule_->shared_state();
   std::memcpy(out.Extend(shared.size()), shared.data(), shared.size());
@@ -115,6 +120,8 @@ absl::Status Model::ReadChanges(StateReader& in) {
       RETURN_IF_ERROR(ReadSettings(in));
     } else if (section == Section::kWeights || section == Section::kFields) {
       table(section == Section::kWeights ? 0 : 1).Read(in);
+    } else if (section == Section::kBulk) {
+      in.GetBytes(rule_->bulk_state().bytes);
     } else if (in.Expect(section == Section::kProgress, "a section's kind")) {
       ReadProgress(in);
       break;

@@ -22,8 +22,19 @@ struct Example {
   double offset;
 };
 
+// A margin, with the variance of the rule's belief in it: 0 for a rule that keeps none.
+struct Estimate {
+  double margin, variance;
+};
+
+// What some terms add to a margin, summed so that many events can share the work.
+// Only the rule that made it can read it.
+struct alignas(64) Effect {
+  float values[16];
+};
+
 // A way to keep and update weights, intercept included. To add one, write a class and list it in
-// config.cc. Const methods may run together.
+// rules.cc. Const methods may run together.
 class Rule {
  public:
   virtual ~Rule() = default;
@@ -33,7 +44,18 @@ class Rule {
   virtual std::span<const std::byte> fresh_state() const = 0;
 
   // All that the rule has learned apart from the weights' states, to be saved and restored as is.
+  // It goes into every journal record, so it should be small.
   virtual std::span<std::byte> shared_state() = 0;
+
+  // More of the same that is large and changes seldom, and so is journaled only when `revision`
+  // has moved. `used` and `revision` must follow from shared_state(); a revision of 0 means that
+  // the bytes are still as they were made.
+  struct Bulk {
+    std::span<std::byte> bytes;  // Always the same size.
+    size_t used = 0;             // The rest are as they were made.
+    uint64_t revision = 0;
+  };
+  virtual Bulk bulk_state() { return {}; }
 
   // The log-odds of "yes".
   virtual double Margin(std::span<const Term> terms) const = 0;
@@ -41,14 +63,19 @@ class Rule {
   // Takes one step, and returns exactly what Margin would have before it. Must not allocate, and
   // must stay finite for any finite input.
   virtual double Step(std::span<const Term> terms, const Example& example) = 0;
+
+  // What follows is for ranking and explaining. The defaults suit any rule whose margin is linear.
+
+  virtual Effect Fold(std::span<const Term> terms) const;
+
+  // As Margin, up to rounding, of `terms` and all that went into `folded`. Those have an Effect for
+  // their state, and their x multiplies each x that went into it.
+  virtual Estimate Score(std::span<const Term> terms, std::span<const Term> folded) const;
+
+  // Sets how much of the margin each term accounts for. The rest is the intercept's.
+  virtual void Apportion(std::span<const Term> terms, std::span<double> shares) const;
 };
 
 std::unique_ptr<Rule> MakeAdaptiveRule();
-
-// The step size after t steps is `rate`, or c1 / (t + c2) when `rate` is 0.
-struct SgdOptions {
-  double rate = 0, c1 = 0, c2 = 0, l2 = 0;
-};
-std::unique_ptr<Rule> MakeSgdRule(const SgdOptions& options);
 
 }  // namespace freshet

@@ -4,10 +4,11 @@
 //
 // The decay is applied when a weight is next read, so a step touches only the event's features.
 
+#include "core/learn/sgd_rule.h"
+
 #include <cmath>
 
 #include "core/learn/loss.h"
-#include "core/learn/rule.h"
 
 namespace freshet {
 namespace {

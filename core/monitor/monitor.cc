@@ -54,7 +54,7 @@ void Monitor::Record(double probability, bool label, double weight) {
                 static_cast<float>(label ? probability : -probability)});
 }
 
-Metrics Monitor::Report() const {
+Metrics Monitor::Report(const ReportOptions&) const {
   Metrics metrics;
   metrics.events = events();
   metrics.window_events = window_.items().size();

@@ -22,6 +22,15 @@ struct Metrics {
   std::vector<Point> history;
 };
 
+// What a report depends on, apart from the events.
+struct ReportOptions {
+  uint32_t curve_window = 0;  // As in GetConvergenceRequest.
+
+  bool labels_stopped = false;     // Predictions go on, but nothing has been learned for long.
+  bool positives_stopped = false;  // As DecisionCounts.silences_paused.
+  bool has_learning_rate = false;  // The rule has a step size that users set.
+};
+
 // Scores a model's predictions, over a window and over its life, in bounded memory.
 // Not thread-safe.
 class Monitor {
@@ -34,7 +43,7 @@ class Monitor {
   void Record(double probability, bool label, double weight);
 
   uint64_t events() const { return window_.total(); }
-  Metrics Report() const;
+  Metrics Report(const ReportOptions& options = {}) const;
 
   void SetWindow(size_t window) { window_.SetCapacity(window); }
 

@@ -36,6 +36,11 @@ absl::StatusOr<std::shared_ptr<const Model>> LiveModel::Current() const {
   return model_;
 }
 
+absl::StatusOr<Metrics> LiveModel::Report(uint32_t curve_window) const {
+  ASSIGN_OR_RETURN(const std::shared_ptr<const Model> model, Current());
+  return model->Report({.curve_window = curve_window});
+}
+
 uint64_t LiveModel::memory_bytes() const {
   const auto model = Current();
   return model.ok() ? (*model)->Summarise().memory_bytes : 0;

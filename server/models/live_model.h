@@ -55,6 +55,8 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
   // The model to read now, or why there is none: it is damaged, or has been deleted.
   absl::StatusOr<std::shared_ptr<const Model>> Current() const;
 
+  absl::StatusOr<Metrics> Report(uint32_t curve_window = 0) const;
+
   // 0 without a model.
   uint64_t memory_bytes() const;
 
