@@ -4,7 +4,6 @@ freshet_program(freshet
   SOURCES
     commands.cc
     flags.cc
-    json.cc
     main.cc
     model.cc
     observe.cc
@@ -19,6 +18,7 @@ freshet_program(freshet
     freshet_base
     freshet_client
     freshet_formats
+    freshet_json
     freshet_learn
     freshet_server
     spdlog::spdlog

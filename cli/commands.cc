@@ -79,7 +79,10 @@ void AddServeCommand(CLI::App& app, Action& action) {
                                         const char* help) {
     return command.add_option(name, value, help)->type_name(type)->check(NotEmpty());
   };
-  add("--listen", options.listen, "ADDR", "HOST:PORT; port 0 takes any")->capture_default_str();
+  add("--listen", options.listen, "ADDR", "For gRPC: HOST:PORT; port 0 takes any")
+      ->capture_default_str();
+  add("--http", options.http, "ADDR", "For JSON calls and /metrics: HOST:PORT, or off")
+      ->capture_default_str()->each([&options](const std::string&) { options.http_exact = true; });
   add("--data-dir", options.models.data_dir, "DIR", "Where models are kept")->capture_default_str();
   static const std::map<std::string, Durability> kModes = {{"journal", Durability::kJournal},
                                                            {"sync", Durability::kSync},
@@ -100,6 +103,9 @@ void AddServeCommand(CLI::App& app, Action& action) {
       ->group("Access");
   add("--token-file", options.token_file, "FILE", "Lines of \"predict|observe|admin TOKEN\"")
       ->group("Access");
+  add("--http-host", options.http_hosts, "NAME", "A public name that the HTTP port is called by")
+      ->delimiter(',')
+      ->group("Access");
   command
       .add_flag("--allow-unauthenticated", options.allow_unauthenticated,
                 "Listen beyond loopback with neither of those two")
@@ -113,8 +119,12 @@ void AddServeCommand(CLI::App& app, Action& action) {
         ->check(CLI::Range(int64_t{1'000'000}, INT64_MAX).description(""))
         ->group("Limits");
   }
-  for (CLI::Option* count : {add("--max-models", options.models.max_models, "N", "Models"),
-                             add("--max-streams", options.max_streams, "N", "Open streams")}) {
+  for (CLI::Option* count :
+       {add("--max-models", options.models.max_models, "N", "Models"),
+        add("--max-streams", options.max_streams, "N", "Open streams"),
+        add("--max-http-connections", options.max_http_connections, "N", "HTTP connections"),
+        add("--max-metric-models", options.max_metric_models, "N",
+            "Models with series of their own in /metrics")}) {
     count->transform(Count())->capture_default_str()->group("Limits");
   }
 }

@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <vector>
 
-#include "cli/json.h"
 #include "cli/output.h"
 #include "cli/remote.h"
 #include "cli/subcommands.h"
 #include "core/base/status.h"
+#include "server/json.h"
 
 namespace freshet::cli {
 namespace {

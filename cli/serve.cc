@@ -60,7 +60,9 @@ absl::Status Serve(const ServeFlags& flags) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Server> server, Server::Start(options));
   spdlog::info("models are kept in {}",
                std::filesystem::absolute(options.models.data_dir).string());
-  Print(fmt::format("Freshet is listening on {}\n", server->address())).IgnoreError();
+  std::string ready = fmt::format("Freshet is listening on {}\n", server->address());
+  if (!server->http_url().empty()) ready += fmt::format("HTTP is at {}\n", server->http_url());
+  Print(ready).IgnoreError();
 
   constexpr timespec kTrimInterval = {.tv_sec = 3, .tv_nsec = 0};
   while (sigtimedwait(&stop, nullptr, &kTrimInterval) < 0) malloc_trim(0);

@@ -5,10 +5,10 @@
 #include <cmath>
 #include <vector>
 
-#include "cli/json.h"
 #include "cli/output.h"
 #include "cli/remote.h"
 #include "cli/subcommands.h"
+#include "server/json.h"
 
 namespace freshet::cli {
 namespace {

@@ -1,4 +1,7 @@
+find_package(Boost 1.74 REQUIRED)
 find_package(OpenSSL REQUIRED)
+find_package(simdjson REQUIRED)
+find_library(PROMETHEUS_CORE prometheus-cpp-core REQUIRED)
 find_library(GRPC_REFLECTION grpc++_reflection REQUIRED)
 
 # gRPC serves health checks but does not describe them, which reflection needs.
@@ -10,10 +13,22 @@ add_library(freshet_health OBJECT ${health})
 target_include_directories(freshet_health SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(freshet_health PRIVATE protobuf::libprotobuf)
 
+freshet_library(freshet_json
+  SOURCES json_reader.cc json_writer.cc
+  PUBLIC freshet_base protobuf::libprotobuf
+  PRIVATE absl::flat_hash_set absl::strings simdjson::simdjson)
+
+freshet_library(freshet_http
+  SOURCES http/listener.cc http/message.cc http/other_sites.cc
+  PUBLIC freshet_base
+  PRIVATE absl::strings Boost::headers freshet_json OpenSSL::SSL)
+
 freshet_library(freshet_server
   SOURCES access.cc backend.cc convergence_handlers.cc event_handlers.cc grpc_service.cc
           model_handlers.cc observe_stream.cc server.cc transfer_streams.cc watch_stream.cc
+          dispatch.cc http/routes.cc metrics/exposition.cc
   PUBLIC freshet_base
-  PRIVATE freshet_models freshet_proto ${GRPC_REFLECTION} OpenSSL::Crypto absl::strings)
+  PRIVATE freshet_models freshet_proto ${GRPC_REFLECTION} OpenSSL::Crypto absl::strings
+          freshet_http freshet_json ${PROMETHEUS_CORE})
 target_link_libraries(freshet_server INTERFACE $<TARGET_OBJECTS:freshet_health>)
 add_dependencies(freshet_server freshet_health)

@@ -27,9 +27,9 @@ void OpenStreams::Remove(Stream* stream) {
   lock.unlock();  // Before the stream is destroyed.
 }
 
-bool OpenStreams::empty() const {
+size_t OpenStreams::size() const {
   const std::lock_guard lock(mutex_);
-  return streams_.empty();
+  return streams_.size();
 }
 
 void OpenStreams::Drain() {

@@ -7,8 +7,10 @@
 #include <unordered_map>
 
 #include "server/access.h"
+#include "server/metrics/call_stats.h"
 #include "server/models/registry.h"
 #include "server/models/thread_pool.h"
+#include "server/unary_calls.h"
 
 namespace freshet {
 
@@ -32,7 +34,7 @@ class OpenStreams {
   // Drains them all, and refuses new ones.
   void Drain();
 
-  bool empty() const;
+  size_t size() const;
 
  private:
   const size_t limit_;
@@ -43,16 +45,33 @@ class OpenStreams {
 
 absl::Status ServerStopping();
 
+enum class Protocol { kGrpc, kHttp };
+inline constexpr std::string_view kProtocolNames[] = {"grpc", "http"};
+
+// The unary calls.
+#define ENUMERATOR(Name, ...) k##Name,
+#define NAME(Name, ...) #Name,
+enum class Method { FRESHET_UNARY_CALLS(ENUMERATOR) };
+inline constexpr std::string_view kMethodNames[] = {FRESHET_UNARY_CALLS(NAME)};
+#undef ENUMERATOR
+#undef NAME
+
 // What calls are served with. The threads that take calls off the network never wait or do long
 // work, so that one call cannot stall the rest: such work goes to these pools.
 struct Backend {
+  CallStats& stats(Protocol protocol, Method method) {
+    return call_stats[static_cast<size_t>(protocol)][static_cast<size_t>(method)];
+  }
+
   Registry& models;
   const Access access;
   MemoryBudget pending;  // For the calls that wait for a pool or a learner.
   OpenStreams streams;
   std::atomic<bool> stopping = false;
+  CallStats call_stats[std::size(kProtocolNames)][std::size(kMethodNames)] = {};
   ThreadPool workers{"worker", std::max(2U, std::thread::hardware_concurrency())};
   ThreadPool disk{"disk", 4};  // For calls that wait.
+  ThreadPool scrapes{"metrics", 1};
 };
 
 }  // namespace freshet

@@ -1,10 +1,7 @@
-// Routes each gRPC call to its handler, with the role it needs and the thread it runs on.
+// The gRPC front end: hands each unary call to Dispatch, and opens the streams.
 
-#include "core/features/decode.h"
 #include "freshet/v1/freshet.grpc.pb.h"
 #include "server/grpc_calls.h"
-#include "server/handlers.h"
-#include "server/unary_calls.h"
 
 namespace freshet {
 namespace {
@@ -12,77 +9,32 @@ namespace {
 using Bytes = grpc::ByteBuffer;
 using Context = grpc::CallbackServerContext;
 
-// Calls with no more work than this, in bytes to decode, run on the thread that received them.
-constexpr size_t kQuickBytes = 32 << 10;
+class GrpcCall final : public UnaryCall {
+ public:
+  GrpcCall(Context& context, grpc::ServerUnaryReactor& reactor, const Bytes& in, Bytes& out)
+      : context_(context), reactor_(reactor), in_(in), out_(out) {}
 
-// A batch can be far more work than its size suggests, since its context counts for each event.
-template <typename Request>
-bool IsQuick(const Request& request) {
-  if constexpr (requires { request.context(); }) {
-    const size_t events = request.events_size() + EventCount(request.columns());
-    return events * (request.context().ByteSizeLong() + 16) <= 4 * kQuickBytes;
-  }
-  return true;
-}
+  std::string_view authorization() const override { return Authorization(context_); }
+  size_t size() const override { return in_.Length(); }
+  bool abandoned() const override { return context_.IsCancelled(); }
 
-// One unary call. It is valid until Finish.
-struct Call {
-  void Finish(const absl::Status& status) const { reactor->Finish(ToGrpc(status)); }
-  void Finish(const absl::Status& status, const google::protobuf::Message& response) const {
-    if (status.ok()) *out = Serialise(response);
-    Finish(status);
+  absl::Status Parse(google::protobuf::Message& request) const override {
+    return ParseBytes(in_, request);
   }
 
-  Backend* backend;
-  Context* context;
-  grpc::ServerUnaryReactor* reactor;
-  const Bytes* in;
-  Bytes* out;
+  void Answer(const google::protobuf::Message& response) override {
+    out_ = Serialise(response);
+    reactor_.Finish(grpc::Status::OK);
+  }
+
+  void Fail(const absl::Status& error) override { reactor_.Finish(ToGrpc(error)); }
+
+ private:
+  Context& context_;
+  grpc::ServerUnaryReactor& reactor_;
+  const Bytes& in_;
+  Bytes& out_;
 };
-
-// Parses the request and handles it; but returns false, having done nothing, if it must be quick
-// and is not.
-template <typename Request, typename Response>
-bool Run(const Call& call, Charge held, bool must_be_quick) {
-  Parsed<Request> parsed;
-  const Request& request = parsed.message();
-  Registry& models = call.backend->models;
-  if (const absl::Status status = parsed.Parse(*call.in); !status.ok()) {
-    call.Finish(status);
-  } else if (must_be_quick && !IsQuick(request)) {
-    return false;
-  } else if constexpr (requires(Response response) { Handle(models, request, response); }) {
-    Response response;
-    call.Finish(Handle(models, request, response), response);
-  } else {
-    const absl::Status refusal =
-        Handle(models, request, std::move(held),
-               [call](const absl::Status& result, const Response& response) {
-                 call.Finish(result, response);
-               });
-    if (!refusal.ok()) call.Finish(refusal);
-  }
-  return true;
-}
-
-template <typename Request, typename Response>
-absl::Status Start(const Call& call, Role role, Runs runs) {
-  Backend& backend = *call.backend;
-  RETURN_IF_ERROR(Authorise(backend, *call.context, role));
-  if (backend.stopping) return ServerStopping();
-  const size_t size = call.in->Length();
-  if (runs == Runs::kAtOnceIfQuick && size <= kQuickBytes &&
-      Run<Request, Response>(call, Charge(&backend.pending), /*must_be_quick=*/true)) {
-    return absl::OkStatus();
-  }
-  const auto held = std::make_shared<Charge>(&backend.pending);
-  RETURN_IF_ERROR(Hold(*held, kParsedPerWireByte * size));
-  (runs == Runs::kOnDisk ? backend.disk : backend.workers).Post([call, held] {
-    if (call.context->IsCancelled()) return call.Finish(absl::CancelledError());
-    Run<Request, Response>(call, std::move(*held), /*must_be_quick=*/false);
-  });
-  return absl::OkStatus();
-}
 
 // Stacks the generated mixins that choose each method's API.
 template <typename Base, template <typename> typename... Mixins>
@@ -104,13 +56,9 @@ class Service final : public ServiceBase {
  public:
   explicit Service(Backend& backend) : backend_(backend) {}
 
-#define UNARY(Name, Response, role, runs)                                                  \
+#define UNARY(Name, ...)                                                                   \
   grpc::ServerUnaryReactor* Name(Context* context, const Bytes* in, Bytes* out) override { \
-    const Call call{&backend_, context, context->DefaultReactor(), in, out};               \
-    const absl::Status refusal =                                                           \
-        Start<v1::Name##Request, v1::Response>(call, Role::role, Runs::runs);              \
-    if (!refusal.ok()) call.Finish(refusal);                                               \
-    return call.reactor;                                                                   \
+    return Start(Method::k##Name, *context, *in, *out);                                    \
   }
 
   FRESHET_UNARY_CALLS(UNARY)
@@ -133,6 +81,13 @@ class Service final : public ServiceBase {
   }
 
  private:
+  grpc::ServerUnaryReactor* Start(Method method, Context& context, const Bytes& in, Bytes& out) {
+    grpc::ServerUnaryReactor* reactor = context.DefaultReactor();
+    Dispatch(backend_, Protocol::kGrpc, method,
+             std::make_unique<GrpcCall>(context, *reactor, in, out));
+    return reactor;
+  }
+
   Backend& backend_;
 };
 

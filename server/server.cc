@@ -2,11 +2,14 @@
 
 #include <absl/strings/numbers.h>
 #include <arpa/inet.h>
+#include <grpc/support/log.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <spdlog/spdlog.h>
+#include <sys/resource.h>
 
 #include "server/grpc_calls.h"
+#include "server/http/routes.h"
 
 namespace freshet {
 namespace {
@@ -15,18 +18,20 @@ constexpr auto kDrainTime = std::chrono::seconds(5);
 constexpr auto kFlushTime = std::chrono::milliseconds(300);  // For the last answers to be sent.
 
 struct Address {
+  std::string text() const { return fmt::format("{}:{}", host, port); }
+
   std::string host;  // An IPv6 address keeps its brackets.
   int port = 0;
 };
 
-absl::StatusOr<Address> ParseAddress(const std::string& text) {
+absl::StatusOr<Address> ParseAddress(const std::string& text, std::string_view flag,
+                                     std::string_view example) {
   const size_t colon = text.rfind(':');
   Address address{text.substr(0, colon)};
   if (colon == std::string::npos || colon == 0 ||
       !absl::SimpleAtoi(text.substr(colon + 1), &address.port) || address.port < 0 ||
       address.port > 65535) {
-    return InvalidArgument("--listen is {}; write HOST:PORT, such as 127.0.0.1:50051",
-                           Quoted(text));
+    return InvalidArgument("{} is {}; write HOST:PORT, such as {}", flag, Quoted(text), example);
   }
   // The name stands for two addresses, and gRPC would not say if one of them were taken.
   if (address.host == "localhost") address.host = "127.0.0.1";
@@ -57,23 +62,38 @@ absl::StatusOr<Access> ReadAccess(const std::string& path) {
   return access;
 }
 
-absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> ReadCredentials(
-    const ServerOptions& options) {
+absl::StatusOr<http::Tls> ReadTls(const ServerOptions& options) {
+  http::Tls tls;
   if (options.tls_cert.empty() && options.tls_key.empty() && options.tls_client_ca.empty()) {
-    return grpc::InsecureServerCredentials();
+    return tls;
   }
   if (options.tls_cert.empty() || options.tls_key.empty()) {
     return InvalidArgument("TLS needs both --tls-cert and --tls-key");
   }
-  grpc::SslServerCredentialsOptions tls;
-  auto& pair = tls.pem_key_cert_pairs.emplace_back();
-  ASSIGN_OR_RETURN(pair.private_key, ReadSecret(options.tls_key));
-  ASSIGN_OR_RETURN(pair.cert_chain, ReadSecret(options.tls_cert));
+  ASSIGN_OR_RETURN(tls.key, ReadSecret(options.tls_key));
+  ASSIGN_OR_RETURN(tls.chain, ReadSecret(options.tls_cert));
   if (!options.tls_client_ca.empty()) {
-    ASSIGN_OR_RETURN(tls.pem_root_certs, ReadSecret(options.tls_client_ca));
-    tls.client_certificate_request = GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY;
+    ASSIGN_OR_RETURN(tls.client_ca, ReadSecret(options.tls_client_ca));
   }
-  return grpc::SslServerCredentials(tls);
+  return tls;
+}
+
+std::shared_ptr<grpc::ServerCredentials> Credentials(const http::Tls& tls) {
+  if (tls.chain.empty()) return grpc::InsecureServerCredentials();
+  grpc::SslServerCredentialsOptions options;
+  options.pem_key_cert_pairs.push_back({tls.key, tls.chain});
+  if (!tls.client_ca.empty()) {
+    options.pem_root_certs = tls.client_ca;
+    options.client_certificate_request = GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY;
+  }
+  return grpc::SslServerCredentials(options);
+}
+
+// Half of the process's files stay free for the models and for gRPC.
+size_t MostConnections(const ServerOptions& options) {
+  rlimit files{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_NOFILE, &files);
+  return std::clamp<size_t>(options.max_http_connections, 1, files.rlim_cur / 2);
 }
 
 absl::Status CheckExposure(const ServerOptions& options, const Address& address) {
@@ -83,11 +103,11 @@ absl::Status CheckExposure(const ServerOptions& options, const Address& address)
     return InvalidArgument(
         "anyone who can reach {} could read, teach or delete the models; give --token-file or "
         "--tls-client-ca, or on a network you trust, --allow-unauthenticated",
-        options.listen);
+        address.text());
   }
   if (options.tls_cert.empty()) {
     spdlog::warn("calls to {} are not encrypted; --tls-cert and --tls-key turn on TLS",
-                 options.listen);
+                 address.text());
   }
   return absl::OkStatus();
 }
@@ -115,24 +135,27 @@ void Configure(const ServerOptions& options, grpc::ServerBuilder& builder) {
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 1000);
 }
 
-class GrpcServer final : public Server {
+class RunningServer final : public Server {
  public:
-  GrpcServer(std::unique_ptr<Registry> models, Access access, const ServerOptions& options)
+  RunningServer(std::unique_ptr<Registry> models, Access access, const ServerOptions& options)
       : models_(std::move(models)),
         backend_{*models_, std::move(access), MemoryBudget(options.max_pending_bytes),
                  OpenStreams(options.max_streams)},
-        service_(MakeGrpcService(backend_)) {}
+        service_(MakeGrpcService(backend_)),
+        routes_(http::MakeRoutes(backend_, options)) {}
 
-  absl::Status Listen(const ServerOptions& options, const Address& address,
-                      const std::shared_ptr<grpc::ServerCredentials>& credentials) {
+  absl::Status ListenForGrpc(const ServerOptions& options, const Address& address,
+                             const http::Tls& tls) {
     grpc::EnableDefaultHealthCheckService(true);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
     Configure(options, builder);
     address_ = address;
-    builder.AddListeningPort(this->address(), credentials, &address_.port);
+    builder.AddListeningPort(this->address(), Credentials(tls), &address_.port);
     builder.RegisterService(service_.get());
+    gpr_set_log_function([](gpr_log_func_args*) {});  // The message below says it more plainly.
     server_ = builder.BuildAndStart();
+    gpr_set_log_function(nullptr);
     if (server_ == nullptr) {
       return Error(
           absl::StatusCode::kUnavailable,
@@ -145,9 +168,39 @@ class GrpcServer final : public Server {
     return absl::OkStatus();
   }
 
-  std::string address() const override {
-    return fmt::format("{}:{}", address_.host, address_.port);
+  absl::Status ListenForHttp(const ServerOptions& options, const Address& address,
+                             const http::Tls& tls) {
+    http::ListenerOptions listening = {.host = address.host,
+                                       .port = address.port,
+                                       .tls = tls,
+                                       .budget = &backend_.pending,
+                                       .max_connections = MostConnections(options)};
+    auto listener = http::Listener::Start(listening, *routes_);
+    // A second server on a machine should start without being told about a port it may not use.
+    const bool moved = !options.http_exact && absl::IsUnavailable(listener.status());
+    if (moved) {
+      listening.port = 0;
+      listener = http::Listener::Start(listening, *routes_);
+    }
+    if (absl::IsUnavailable(listener.status())) {
+      return Error(absl::StatusCode::kUnavailable,
+                   "cannot listen on {}: {}; choose another --http, or --http off", address.text(),
+                   Message(listener.status()));
+    }
+    ASSIGN_OR_RETURN(http_, std::move(listener));
+    http_url_ =
+        fmt::format("http{}://{}:{}", tls.chain.empty() ? "" : "s", address.host, http_->port());
+    if (moved) {
+      spdlog::warn("{} is another program's, so this server's HTTP is at {}; --http chooses a port",
+                   address.text(), http_url_);
+    } else if (IsLoopback(address.host) && !IsLoopback(address_.host)) {
+      spdlog::info("HTTP and /metrics are for this machine only; --http HOST:PORT opens them");
+    }
+    return absl::OkStatus();
   }
+
+  std::string address() const override { return address_.text(); }
+  std::string http_url() const override { return http_url_; }
 
   absl::Status Stop() override {
     server_->GetHealthCheckService()->Shutdown();
@@ -155,12 +208,14 @@ class GrpcServer final : public Server {
     backend_.streams.Drain();
     // gRPC's own wait would also be for idle clients to answer its goodbye.
     const auto deadline = std::chrono::steady_clock::now() + kDrainTime;
-    while ((backend_.pending.used() > 0 || !backend_.streams.empty()) &&
+    while ((backend_.pending.used() > 0 || backend_.streams.size() > 0) &&
            std::chrono::steady_clock::now() < deadline) {
       std::this_thread::sleep_for(std::chrono::milliseconds(5));
     }
+    if (http_ != nullptr) http_->Stop(std::chrono::steady_clock::now() + kFlushTime);
     server_->Shutdown(std::chrono::system_clock::now() + kFlushTime);
     server_.reset();
+    backend_.scrapes.Stop();
     backend_.disk.Stop();
     backend_.workers.Stop();
     return models_->SaveAll();
@@ -172,18 +227,34 @@ class GrpcServer final : public Server {
   std::unique_ptr<grpc::Service> service_;
   std::unique_ptr<grpc::Server> server_;
   Address address_;
+  std::unique_ptr<http::Handler> routes_;
+  std::unique_ptr<http::Listener> http_;
+  std::string http_url_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& options) {
-  ASSIGN_OR_RETURN(const Address address, ParseAddress(options.listen));
+  ASSIGN_OR_RETURN(const Address address,
+                   ParseAddress(options.listen, "--listen", "127.0.0.1:50051"));
   RETURN_IF_ERROR(CheckExposure(options, address));
-  ASSIGN_OR_RETURN(const auto credentials, ReadCredentials(options));
+  std::optional<Address> http_address;
+  if (options.http != "off") {
+    ASSIGN_OR_RETURN(http_address, ParseAddress(options.http,
+                                                "--http", "127.0.0.1:8051, or off"));
+    RETURN_IF_ERROR(CheckExposure(options, *http_address));
+  }
+  ASSIGN_OR_RETURN(const http::Tls tls, ReadTls(options));
   ASSIGN_OR_RETURN(Access access, ReadAccess(options.token_file));
   ASSIGN_OR_RETURN(std::unique_ptr<Registry> models, Registry::Open(options.models));
-  auto server = std::make_unique<GrpcServer>(std::move(models), std::move(access), options);
-  RETURN_IF_ERROR(server->Listen(options, address, credentials));
+  auto server = std::make_unique<RunningServer>(std::move(models), std::move(access), options);
+  RETURN_IF_ERROR(server->ListenForGrpc(options, address, tls));
+  if (http_address) {
+    if (absl::Status status = server->ListenForHttp(options, *http_address, tls); !status.ok()) {
+      server->Stop().IgnoreError();
+      return status;
+    }
+  }
   return server;
 }
 

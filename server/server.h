@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "server/models/options.h"
 
@@ -12,6 +13,13 @@ namespace freshet {
 struct ServerOptions {
   // HOST:PORT. Port 0 takes any that is free.
   std::string listen = "127.0.0.1:50051";
+
+  // The same for HTTP, or "off". Unless it is `http_exact`, a port that is taken gives way to any.
+  std::string http = "127.0.0.1:8051";
+  bool http_exact = false;
+
+  // Public names that the HTTP port is called by. See http::SitePolicy.
+  std::vector<std::string> http_hosts;
 
   RegistryOptions models;
 
@@ -23,6 +31,8 @@ struct ServerOptions {
   bool allow_unauthenticated = false;
 
   size_t max_streams = 1000;
+  size_t max_http_connections = 10'000;
+  size_t max_metric_models = 200;  // How many have series of their own in /metrics.
   uint64_t max_pending_bytes = uint64_t{1} << 30;
 };
 
@@ -38,6 +48,9 @@ class Server {
 
   // With the port that was really taken.
   virtual std::string address() const = 0;
+
+  // Such as "http://127.0.0.1:8051". Empty if the HTTP port is off.
+  virtual std::string http_url() const = 0;
 
   // Refuses new calls, lets those in progress finish for a few seconds, and saves the models.
   // Call it once, before destruction.

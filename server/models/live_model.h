@@ -60,6 +60,9 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
   // 0 without a model.
   uint64_t memory_bytes() const;
 
+  // What a restart would replay on top of the latest snapshot.
+  uint64_t journal_bytes() const { return folder_.backlog().journal_bytes; }
+
   // Why it cannot learn now.
   absl::Status problem() const;
 

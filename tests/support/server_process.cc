@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <chrono>
 #include <csignal>
@@ -20,6 +21,7 @@ namespace freshet {
 namespace {
 
 constexpr std::string_view kReady = "Freshet is listening on ";
+constexpr std::string_view kHttpReady = "HTTP is at ";
 constexpr auto kLongestStart = std::chrono::minutes(2);
 
 // A test cannot go on without its processes and files.
@@ -140,6 +142,9 @@ absl::Status ServerProcess::Restart() {
   Kill();
   std::vector<std::string> command = {FRESHET_PROGRAM, "serve", "--listen", address_};
   command.insert(command.end(), arguments_.begin(), arguments_.end());
+  if (std::ranges::count(arguments_, "--http") == 0) {
+    command.insert(command.end(), {"--http", http_address_});
+  }
   const int in = MemoryFile();
   const int out = MemoryFile();
   pid_ = Spawn(std::move(command), in, out, log_);
@@ -159,6 +164,11 @@ absl::Status ServerProcess::Restart() {
                  exit_code, said, log());
   }
   address_ = said.substr(kReady.size(), said.find('\n') - kReady.size());
+  if (const size_t line = said.find(kHttpReady); line != std::string::npos) {
+    const size_t start = line + kHttpReady.size();
+    http_url_ = said.substr(start, said.find('\n', start) - start);
+    http_address_ = http_url_.substr(http_url_.rfind('/') + 1);
+  }
   return absl::OkStatus();
 }
 

@@ -30,7 +30,7 @@ CommandResult RunProgram(const std::vector<std::string>& command,
 // Runs `freshet ARGUMENTS...` to its end.
 CommandResult RunFreshet(std::vector<std::string> arguments, const CommandOptions& options = {});
 
-// `freshet serve` on a free loopback port. For one thread at a time.
+// `freshet serve` on free loopback ports. For one thread at a time.
 class ServerProcess {
  public:
   // Returns once the server is listening. If it exits instead, the error holds its log.
@@ -49,11 +49,15 @@ class ServerProcess {
   // Sends SIGKILL and waits.
   void Kill();
 
-  // Kills the server if it is running, and starts it again on the same port and folder.
+  // Kills the server if it is running, and starts it again on the same ports and folder.
   absl::Status Restart();
 
   // "127.0.0.1:PORT".
   const std::string& address() const { return address_; }
+
+  // The same for HTTP, and with its scheme: "http://127.0.0.1:PORT". That is empty if HTTP is off.
+  const std::string& http_address() const { return http_address_; }
+  const std::string& http_url() const { return http_url_; }
 
   // 0 while the server is stopped.
   pid_t pid() const { return pid_; }
@@ -68,6 +72,8 @@ class ServerProcess {
   const std::vector<std::string> arguments_;
   const int log_;
   std::string address_ = "127.0.0.1:0";
+  std::string http_address_ = "127.0.0.1:0";
+  std::string http_url_;
   pid_t pid_ = 0;
   int exit_code_ = 0;
 };

@@ -1,0 +1,123 @@
+#include "server/dispatch.h"
+
+#include "core/features/decode.h"
+#include "server/handlers.h"
+
+namespace freshet {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// A call on its way. Copies refer to the same call, which Finish destroys.
+struct Flight {
+  void Finish(const absl::Status& status, const google::protobuf::Message* response = {}) const {
+    const std::unique_ptr<UnaryCall> owned(call);
+    stats->Record(Clock::now() - start, status.code());
+    status.ok() ? owned->Answer(*response) : owned->Fail(status);
+  }
+
+  UnaryCall* call;
+  CallStats* stats;
+  Clock::time_point start;
+};
+
+// A batch can be far more work than its size suggests, since its context counts for each event.
+template <typename Request>
+bool IsQuick(const Request& request) {
+  if constexpr (requires { request.context(), request.columns(); }) {
+    size_t events = EventCount(request.columns());
+    size_t shared_bytes = request.context().ByteSizeLong();
+    if constexpr (requires { request.candidates(); }) {
+      events = request.candidates_size() + std::max<size_t>(events, request.ids_size());
+    } else {
+      events += request.events_size();
+    }
+    if constexpr (requires { request.query(); }) shared_bytes += request.query().size();
+    return events * (shared_bytes + 16) <= 4 * kQuickBytes;
+  }
+  return true;
+}
+
+template <typename Request>
+absl::Status Read(const Backend& backend, const UnaryCall& call, Request& request) {
+  RETURN_IF_ERROR(call.Parse(request));
+  if constexpr (requires { request.track(); }) {
+    if (request.track() && backend.access.needs_token()) {
+      return Annotate(backend.access.Check(call.authorization(), Role::kObserve),
+                      "`track` teaches the model");
+    }
+  }
+  return absl::OkStatus();
+}
+
+// Parses the request and handles it; but returns false, having done nothing, if it must be quick
+// and is not.
+template <typename Request, typename Response>
+bool Run(Backend& backend, const Flight& flight, Charge held, bool must_be_quick) {
+  OnArena<Request> parsed;
+  const Request& request = parsed.message();
+  Registry& models = backend.models;
+  if (const absl::Status status = Read(backend, *flight.call, parsed.message()); !status.ok()) {
+    flight.Finish(status);
+  } else if (must_be_quick && !IsQuick(request)) {
+    return false;
+  } else if constexpr (requires(Response response) { Handle(models, request, response); }) {
+    Response response;
+    flight.Finish(Handle(models, request, response), &response);
+  } else {
+    const absl::Status refusal =
+        Handle(models, request, std::move(held),
+               [flight](const absl::Status& result, const Response& response) {
+                 flight.Finish(result, &response);
+               });
+    if (!refusal.ok()) flight.Finish(refusal);
+  }
+  return true;
+}
+
+struct Route {
+  Role role;
+  Runs runs;
+  bool (*run)(Backend&, const Flight&, Charge, bool);
+};
+
+#define ROUTE(Name, Response, role, runs) \
+  {Role::role, Runs::runs, Run<v1::Name##Request, v1::Response>},
+constexpr Route kRoutes[] = {FRESHET_UNARY_CALLS(ROUTE)};
+#undef ROUTE
+
+const Route& RouteOf(Method method) { return kRoutes[static_cast<size_t>(method)]; }
+
+absl::Status Start(Backend& backend, Method method, const Flight& flight) {
+  RETURN_IF_ERROR(
+      Admit(backend, method, backend.access.needs_token() ? flight.call->authorization() : ""));
+  const Route& route = RouteOf(method);
+  const size_t size = flight.call->size();
+  if (route.runs == Runs::kAtOnceIfQuick && size <= kQuickBytes &&
+      route.run(backend, flight, Charge(&backend.pending), /*must_be_quick=*/true)) {
+    return absl::OkStatus();
+  }
+  const auto held = std::make_shared<Charge>(&backend.pending);
+  RETURN_IF_ERROR(Hold(*held, kParsedPerWireByte * size));
+  ThreadPool& pool = route.runs == Runs::kOnDisk ? backend.disk : backend.workers;
+  pool.Post([&backend, &route, flight, held] {
+    if (flight.call->abandoned()) return flight.Finish(absl::CancelledError());
+    route.run(backend, flight, std::move(*held), /*must_be_quick=*/false);
+  });
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status Admit(const Backend& backend, Method method, std::string_view authorization) {
+  RETURN_IF_ERROR(backend.access.Check(authorization, RouteOf(method).role));
+  return backend.stopping ? ServerStopping() : absl::OkStatus();
+}
+
+void Dispatch(Backend& backend, Protocol protocol, Method method, std::unique_ptr<UnaryCall> call) {
+  const Flight flight{call.release(), &backend.stats(protocol, method), Clock::now()};
+  const absl::Status refusal = Start(backend, method, flight);
+  if (!refusal.ok()) flight.Finish(refusal);
+}
+
+}  // namespace freshet
