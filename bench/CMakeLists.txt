@@ -9,7 +9,8 @@ freshet_library(freshet_bench_tools
 
 freshet_program(freshet-bench
   SOURCES call_cases.cc file_cases.cc load.cc main.cc size_cases.cc stream_cases.cc target.cc
-  LIBRARIES absl::strings CLI11::CLI11 freshet_bench_tools freshet_client)
+          http_cases.cc
+  LIBRARIES absl::strings CLI11::CLI11 freshet_bench_tools freshet_client freshet_json)
 
 freshet_test(bench_tools_test SOURCES tools_test.cc LIBRARIES freshet_bench_tools)
 

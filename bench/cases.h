@@ -33,6 +33,10 @@ absl::Status UnaryCase(const Settings& settings);
 absl::Status BatchCase(const Settings& settings);
 absl::Status SnapshotCase(const Settings& settings);
 
+// http_cases.cc
+absl::Status JsonCase(const Settings& settings);
+absl::Status ScrapeCase(const Settings& settings);
+
 // size_cases.cc
 absl::Status MemoryCase(const Settings& settings);
 absl::Status CapCase(const Settings& settings);

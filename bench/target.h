@@ -28,6 +28,7 @@ class Target {
   static absl::StatusOr<Target> StartUncapped() { return StartWithCap(1'000'000'000'000); }
 
   const std::string& address() const { return process_->address(); }
+  const std::string& http_address() const { return process_->http_address(); }
   const Client& client() const { return client_; }
 
   // Where the default model's files are.

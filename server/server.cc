@@ -240,8 +240,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
   RETURN_IF_ERROR(CheckExposure(options, address));
   std::optional<Address> http_address;
   if (options.http != "off") {
-    ASSIGN_OR_RETURN(http_address, ParseAddress(options.http,
-                                                "--http", "127.0.0.1:8051, or off"));
+    ASSIGN_OR_RETURN(http_address, ParseAddress(options.http, "--http", "127.0.0.1:8051, or off"));
     RETURN_IF_ERROR(CheckExposure(options, *http_address));
   }
   ASSIGN_OR_RETURN(const http::Tls tls, ReadTls(options));

@@ -44,7 +44,8 @@ struct ListenerOptions {
   // Charged for large bodies on their way in and out.
   MemoryBudget* budget = nullptr;
 
-  // At least 1. One more takes the place of the connection that has kept the server waiting longest.
+  // At least 1. One more takes the place of the connection that has kept the server waiting
+  // longest.
   size_t max_connections = 10'000;
 
   // How long a connection may wait between requests; and take over a handshake, over sending one
