@@ -104,15 +104,18 @@ absl::StatusOr<v1::PredictBatchResponse> Client::PredictColumns(v1::Columns even
   return Call(*connection_, &Stub::PredictBatch, request, ToRead(*connection_));
 }
 
-absl::StatusOr<v1::Convergence> Client::GetConvergence() const {
+absl::StatusOr<v1::Convergence> Client::GetConvergence(uint32_t curve_window) const {
   v1::GetConvergenceRequest request;
+  request.set_curve_window(curve_window);
   request.set_model(model_);
   return Call(*connection_, &Stub::GetConvergence, request, ToRead(*connection_));
 }
 
 absl::Status Client::WatchConvergence(const std::function<bool(const v1::Convergence&)>& on_update,
-                                      absl::Duration interval, const std::stop_token& stop) const {
+                                      absl::Duration interval, const std::stop_token& stop,
+                                      uint32_t curve_window) const {
   v1::WatchConvergenceRequest request;
+  request.set_curve_window(curve_window);
   request.set_model(model_);
   request.set_interval_seconds(absl::ToDoubleSeconds(interval));
   grpc::ClientContext context;

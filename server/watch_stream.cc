@@ -14,6 +14,7 @@ class Watch final : public GrpcStream<Watch, grpc::ServerWriteReactor<v1::Conver
   Watch(Backend& backend, const v1::WatchConvergenceRequest& request)
       : GrpcStream(backend),
         name_(request.model()),
+        curve_window_(request.curve_window()),
         seconds_(request.interval_seconds() == 0 ? 1 : request.interval_seconds()) {}
 
   void Start() {
@@ -63,16 +64,23 @@ class Watch final : public GrpcStream<Watch, grpc::ServerWriteReactor<v1::Conver
   absl::Status SendIfChanged() {
     ASSIGN_OR_RETURN(const std::shared_ptr<LiveModel> live, backend_.models.Find(name_));
     ASSIGN_OR_RETURN(const std::shared_ptr<const Model> model, live->Current());
-    if (model->version() == message_.events() && model == model_sent_.lock())
+    ASSIGN_OR_RETURN(const Metrics metrics, live->Report(curve_window_));
+    // With no new event, labels may have stopped, or the settings may have changed.
+    if (model == model_sent_.lock() && metrics.events == message_.events() &&
+        static_cast<int>(metrics.state) == message_.state() &&
+        metrics.advice == message_.advice() && metrics.window_events == message_.window_events() &&
+        std::ssize(metrics.segments) == message_.segments_size()) {
       return absl::OkStatus();
+    }
     model_sent_ = model;
-    Describe(model->Report(), message_);
+    Describe(metrics, message_);
     writing_ = true;
     StartWrite(&message_);
     return absl::OkStatus();
   }
 
   const std::string name_;
+  const uint32_t curve_window_;
   const double seconds_;
 
   std::mutex mutex_;  // For what follows.

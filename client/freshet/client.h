@@ -53,13 +53,14 @@ class Client {
   absl::StatusOr<v1::PredictBatchResponse> PredictColumns(v1::Columns events,
                                                           const Features& context = {}) const;
 
-  absl::StatusOr<v1::Convergence> GetConvergence() const;
+  // A `curve_window` asks for the latest losses too, with about that many events to a point.
+  absl::StatusOr<v1::Convergence> GetConvergence(uint32_t curve_window = 0) const;
 
   // Calls `on_update` at once and then after each change, at most once an `interval`. Returns OK
   // when it returns false or `stop` is requested, and an error if the connection breaks.
   absl::Status WatchConvergence(const std::function<bool(const v1::Convergence&)>& on_update,
                                 absl::Duration interval = absl::Seconds(1),
-                                const std::stop_token& stop = {}) const;
+                                const std::stop_token& stop = {}, uint32_t curve_window = 0) const;
 
   absl::StatusOr<v1::Model> CreateModel(const v1::ModelConfig& config = {}) const;
   absl::StatusOr<v1::Model> GetModel() const;

@@ -1,81 +1,76 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
+#include <memory>
 
 #include "core/base/ring.h"
 #include "core/base/state_stream.h"
+#include "core/monitor/diagnosis.h"
+#include "core/monitor/history.h"
+#include "core/monitor/metrics.h"
+#include "core/monitor/segments.h"
 
 namespace freshet {
 
-// The figures of the Convergence message, which documents them.
-struct Metrics {
-  struct Point {
-    uint64_t events;
-    double log_loss, baseline_log_loss;
-  };
-
-  uint64_t events = 0;
-  uint32_t window_events = 0;
-  double rolling_log_loss = 0, baseline_log_loss = 0, lifetime_log_loss = 0;
-  double calibration = 0, positive_rate = 0;
-  std::vector<Point> history;
-};
-
-// What a report depends on, apart from the events.
-struct ReportOptions {
-  uint32_t curve_window = 0;  // As in GetConvergenceRequest.
-
-  bool labels_stopped = false;     // Predictions go on, but nothing has been learned for long.
-  bool positives_stopped = false;  // As DecisionCounts.silences_paused.
-  bool has_learning_rate = false;  // The rule has a step size that users set.
-};
-
-// Scores a model's predictions, over a window and over its life, in bounded memory.
-// Not thread-safe.
+// Scores a model's predictions, over a window and over its life, and diagnoses it, in bounded
+// memory. Its state depends only on the calls made. Not thread-safe. See docs/monitoring.md.
 class Monitor {
  public:
-  static constexpr size_t kMaxHistory = 256;
+  static constexpr size_t kMaxHistory = History::kMaxSpans;
 
-  explicit Monitor(size_t window) : window_(window) {}
+  // `window` is the least window.
+  explicit Monitor(size_t window);
 
-  // Scores a probability, strictly between 0 and 1, given before the event was learned.
-  void Record(double probability, bool label, double weight);
+  // Scores a probability, strictly between 0 and 1, given before the event was learned. `weight`
+  // is how many events of all traffic it stands for.
+  void Record(double probability, bool label, double weight, const SegmentValue& segment = {});
 
-  uint64_t events() const { return window_.total(); }
+  uint64_t events() const { return latest_.total(); }
+
+  // The state that Report gives unless its options say that something has stopped.
+  ModelState state() const { return diagnosis_.state(); }
+
   Metrics Report(const ReportOptions& options = {}) const;
 
-  void SetWindow(size_t window) { window_.SetCapacity(window); }
+  // Settings are not saved: before a Read, set them as they were at the Write.
+  void SetWindow(size_t window);
 
-  // The most memory used with a window holding this many events.
-  static size_t BytesFor(size_t window_events);
+  // An empty name turns segments off. A new one forgets the values seen.
+  void SetSegmentFeature(std::string_view name);
+
+  // The most memory used after this many events, which may be UINT64_MAX.
+  static size_t BytesFor(uint64_t events, size_t window, bool segments);
+
+  // The same without segments, when the window has just been filled.
+  static size_t BytesFor(size_t window) { return BytesFor(window, window, false); }
 
   // Writes what has changed since events() was `since`: everything, for 0.
   void Write(uint64_t since, StateWriter& out) const;
+
+  // Takes what Write wrote. What it has already had changes nothing.
   void Read(StateReader& in);
 
  private:
-  struct Scored {
-    float loss, baseline_loss, weight;
-    float signed_probability;  // Negative for a "no".
-  };
+  void EndBlock();
+  Sums SumOfLatest(size_t count) const;
+  void ReadParts(uint64_t since, uint64_t until, StateReader& in);
 
-  // Weighted sums over a span of events.
-  struct Sums {
-    void Add(const Sums& other);
-    double weight, loss, baseline_loss;
-  };
+  size_t window_;
+  std::string segment_feature_;
 
-  // Events per span of the history, after this many events.
-  static uint64_t SpanLength(uint64_t events);
-
-  Ring<Scored> window_;
-  std::vector<Sums> history_;  // The last span may be partly filled.
+  Ring<Scored> latest_;  // The least window, and at least a block.
+  Sample sample_;
+  BlockSums blocks_;
+  History history_;
+  std::unique_ptr<Segments> segments_;
+  ChangeDetector detector_;
+  Diagnosis diagnosis_;
 
   // Sums that fade over about one window: the recent base rate.
   struct {
-    double positives = 0, all = 0;
-  } recent_;
+    double yes = 0, all = 0;
+    double kept = 1;
+  } base_;
 };
 
 }  // namespace freshet
