@@ -13,6 +13,7 @@ freshet_program(freshet
     replay.cc
     serve.cc
     status.cc
+    status_text.cc
   LIBRARIES
     CLI11::CLI11
     freshet_base

@@ -157,7 +157,16 @@ void AddPredictCommand(CLI::App& app, Action& action) {
 void AddStatusCommand(CLI::App& app, Action& action) {
   const auto [command, flags] =
       AddCommand(app, action, "status", "Show how well a model is predicting",
-                 "freshet status\n  freshet status --model clicks --json", ShowStatus);
+                 "freshet status --watch\n  freshet status --model clicks --json", ShowStatus);
+  auto* watch = command.add_flag("--watch", flags.watch, "Keep it up to date, until Ctrl-C");
+  command.add_option("--interval", flags.interval_seconds, "The least seconds between updates")
+      ->check(CLI::Range(0.05, 3600.0))
+      ->needs(watch)
+      ->capture_default_str();
+  command
+      .add_option("--curve-window", flags.curve_window,
+                  "Draw the latest losses, with this many events to a point")
+      ->check(CLI::IsMember({100, 1000, 10'000, 100'000}));
   AddServerFlags(command, flags.server);
 }
 

@@ -4,8 +4,10 @@
 #include <memory>
 #include <vector>
 
+#include "cli/json.h"
 #include "cli/output.h"
 #include "cli/pipeline.h"
+#include "cli/status_text.h"
 #include "cli/subcommands.h"
 #include "core/base/status.h"
 #include "core/learn/model.h"
@@ -68,10 +70,12 @@ std::string Result(const Model& model, uint64_t events_read, double seconds, boo
     return fmt::format(
         R"({{"events": {}, "duplicates": {}, "log_loss": {}, "rolling_log_loss": {}, )"
         R"("baseline_log_loss": {}, "calibration": {}, "features": {}, "memory_bytes": {}, )"
+        R"("state": "{}", "advice": {}, "normalised_entropy": {}, "auc": {}, )"
         R"("evictions": {}, "seconds": {}, "events_per_second": {}}})"
         "\n",
         metrics.events, duplicates, metrics.lifetime_log_loss, metrics.rolling_log_loss,
         metrics.baseline_log_loss, metrics.calibration, summary.features, summary.memory_bytes,
+        StateName(metrics.state), ToJson(metrics.advice), metrics.normalised_entropy, metrics.auc,
         summary.evictions, seconds, speed);
   }
   if (events_read == 0) return "The file has no events.\n";
@@ -80,10 +84,11 @@ std::string Result(const Model& model, uint64_t events_read, double seconds, boo
       "  mean log loss  {:.6f}  each event predicted before it was learned\n"
       "  recent loss    {:.6f}  over the last {}\n"
       "  baseline       {:.6f}  the same, ignoring the features\n"
-      "  features       {} in {}\n",
+      "  features       {} in {}\n\n{}",
       Learned(metrics.events, duplicates), seconds, Grouped(static_cast<uint64_t>(speed)),
       metrics.lifetime_log_loss, metrics.rolling_log_loss, Events(metrics.window_events),
-      metrics.baseline_log_loss, Grouped(summary.features), Bytes(summary.memory_bytes));
+      metrics.baseline_log_loss, Grouped(summary.features), Bytes(summary.memory_bytes),
+      Wrapped(fmt::format("{}: {}", StateName(metrics.state), metrics.advice)));
 }
 
 }  // namespace

@@ -48,6 +48,9 @@ absl::Status Predict(const PredictFlags& flags);
 
 struct StatusFlags {
   ServerFlags server;
+  bool watch = false;
+  double interval_seconds = 1;
+  uint32_t curve_window = 0;
   bool json = false;
 };
 absl::Status ShowStatus(const StatusFlags& flags);
