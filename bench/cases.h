@@ -37,6 +37,10 @@ absl::Status SnapshotCase(const Settings& settings);
 absl::Status JsonCase(const Settings& settings);
 absl::Status ScrapeCase(const Settings& settings);
 
+// monitor_cases.cc
+absl::Status DiagnosisCase(const Settings& settings);
+absl::Status MonitorCase(const Settings& settings);
+
 // size_cases.cc
 absl::Status MemoryCase(const Settings& settings);
 absl::Status CapCase(const Settings& settings);

@@ -28,6 +28,8 @@ constexpr Case kCases[] = {
     {"cap", "Memory and loss under a cap, with ids that never repeat (needs 8 GiB)", CapCase},
     {"models", "The memory, stop and start of 10,000 small models", ModelsCase},
     {"restart", "Loading 10 million features, beside copying their snapshot", RestartCase},
+    {"diagnosis", "Right states, false alarms, and how soon a flip is noticed", DiagnosisCase},
+    {"monitor", "The cost of monitoring", MonitorCase},
     {"downsampling", "Calibration with a tenth of the negatives", DownsamplingCase}};
 
 struct GenerateFlags {
