@@ -4,13 +4,13 @@
 #include <memory>
 #include <vector>
 
-#include "cli/json.h"
 #include "cli/output.h"
 #include "cli/pipeline.h"
 #include "cli/status_text.h"
 #include "cli/subcommands.h"
 #include "core/base/status.h"
 #include "core/learn/model.h"
+#include "server/json.h"
 
 namespace freshet::cli {
 namespace {
