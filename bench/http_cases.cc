@@ -118,7 +118,7 @@ absl::Status ScrapeCase(const Settings& settings) {
 
   std::vector<Row> rows = {{"Models", "Scrape ms", "Lines", "KiB"}};
   size_t models = 0;
-  for (const size_t wanted : {settings.Scaled(10), settings.Scaled(200), settings.Scaled(10'000)}) {
+  for (const size_t wanted : {settings.Scaled(10), settings.Scaled(200), settings.Scaled(2000)}) {
     for (; models < wanted; ++models) {
       batch.set_model(fmt::format("m{}", models));
       RETURN_IF_ERROR(CheckAnswer(

@@ -21,7 +21,7 @@ constexpr Case kCases[] = {
     {"stream", "ObserveStream and BatchWriter beside VW, and the cost of durability", StreamCase},
     {"unary", "Predict and Observe beside an empty call", UnaryCase},
     {"json", "Predict as JSON over HTTP, beside gRPC", JsonCase},
-    {"scrape", "The time and size of /metrics, up to 10,000 models", ScrapeCase},
+    {"scrape", "The time and size of /metrics, up to 2,000 models", ScrapeCase},
     {"batch", "PredictBatch and ObserveBatch, as rows and as columns", BatchCase},
     {"snapshot", "Predict's latency during a snapshot, a stream and a long batch", SnapshotCase},
     {"memory", "Bytes per feature, and memory as known features recur", MemoryCase},

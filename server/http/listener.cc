@@ -279,7 +279,6 @@ class AsioListener final : public Listener {
         acceptor_(loops_[0].io),
         pause_(loops_[0].io) {}
 
-  // The first loop goes first, since its pending accept holds a socket of another.
   ~AsioListener() override { Stop({}); }
 
   absl::Status Listen() try {
@@ -348,7 +347,7 @@ class AsioListener final : public Listener {
   const ListenerOptions options_;
   Handler& handler_;
   const std::unique_ptr<asio::ssl::context> tls_;
-  std::vector<Loop> loops_;
+  std::vector<Loop> loops_;  // Destroyed in order: the first's accept holds a socket of another.
   tcp::acceptor acceptor_;
   asio::steady_timer pause_;
   int port_ = 0;
