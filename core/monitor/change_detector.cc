@@ -29,6 +29,7 @@ unsigned ChangeDetector::Scan(std::span<const Scored> events) {
   auto ratios = std::bit_cast<Lanes>(ratios_);
   Lanes peaks = kOne;
   for (const Scored& event : events) {
+    const float label = event.label();
     const float yes = std::max(event.probability(), 1e-8F);
     const float no = std::max(1 - yes, 1e-8F);
     const float to_base = base_odds_ * no / yes;
@@ -36,12 +37,11 @@ unsigned ChangeDetector::Scan(std::span<const Scored> events) {
 
     // The bet is on the events as they were sent. Staking less on a light event keeps it fair.
     const float sent_yes = yes * sampling_;
-    const Lanes payouts[] = {kOne, change};
-    const Lanes ratio = payouts[event.label()] * ((no + sent_yes) / (no + sent_yes * change));
+    const Lanes payout = Max(change * label, kOne * (1 - label));
+    const Lanes ratio = payout * ((no + sent_yes) / (no + sent_yes * change));
     const Lanes stake = Min(kOne, kOne * (event.weight * per_usual_weight_[event.label()]));
-    ratios = Max(kOne, ratios * (kOne + stake * (Min(ratio, kOne * kMostPerEvent) - kOne)));
+    ratios = Max(ratios * (kOne + stake * (Min(ratio, kOne * kMostPerEvent) - kOne)), kOne);
     peaks = Max(peaks, ratios);
-    ratios = Min(ratios, kOne * kOutOfReach);
   }
   unsigned winners = 0;
   for (int rival = 0; rival < kRivals; ++rival) {

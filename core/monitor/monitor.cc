@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "core/base/flatten.h"
 #include "core/monitor/figures.h"
 
 namespace freshet {
@@ -9,6 +10,9 @@ namespace {
 
 // A base rate taken from fewer events is noisy enough to flatter the model.
 constexpr size_t kLeastBaseWindow = 1000;
+
+// The base rate moves slowly, so its logarithms are not taken for each event.
+constexpr uint64_t kEventsPerBaseRate = 16;
 
 size_t LatestCapacity(size_t window) { return std::max<size_t>(window, kBlockEvents); }
 size_t SampleCapacity(bool segments) { return segments ? 4096 : 1024; }
@@ -30,21 +34,24 @@ void Monitor::SetSegmentFeature(std::string_view name) {
   sample_.SetCapacity(SampleCapacity(!name.empty()));
 }
 
-void Monitor::Record(double probability, bool label, double weight, const SegmentValue& segment) {
+FRESHET_FLATTEN void Monitor::Record(double probability, bool label, double weight,
+                                     const SegmentValue& segment) {
+  const uint64_t number = events();
+  if (number % kEventsPerBaseRate == 0 || number < kBlockEvents) {
+    const double rate = std::clamp((base_.yes + 0.5) / (base_.all + 1), 1e-15, 1 - 1e-15);
+    base_.losses = {LossOf(rate, false), LossOf(rate, true)};
+  }
   const double yes = label;
-  const Scored event = {
-      .loss = LossOf(probability, label),
-      .baseline_loss =
-          LossOf(std::clamp((base_.yes + 0.5) / (base_.all + 1), 1e-15, 1 - 1e-15), label),
-      .weight = static_cast<float>(weight),
-      .signed_probability = static_cast<float>(probability * (2 * yes - 1)),
-      .segment = segment.tag()};
+  const Scored event = {.loss = LossOf(probability, label),
+                        .baseline_loss = base_.losses[label],
+                        .weight = static_cast<float>(weight),
+                        .signed_probability = static_cast<float>(probability * (2 * yes - 1)),
+                        .segment = segment.tag()};
 
   // The tiny term keeps a sum that only fades out of the slow, denormal range.
   base_.yes = base_.yes * base_.kept + (weight * yes + 1e-30);
   base_.all = base_.all * base_.kept + (weight + 1e-30);
 
-  const uint64_t number = events();
   history_.Add(number, event);
   sample_.Offer(number, event);
   if (segments_) segments_->Note(number, segment);
@@ -153,7 +160,9 @@ void Monitor::ReadParts(uint64_t since, uint64_t until, StateReader& in) {
   in.Expect(events() == until, "the number of events");
   sample_.Read(in);
   base_ = in.Get<decltype(base_)>();
-  in.Expect(AreSums(base_.yes, base_.all, base_.kept) && base_.kept <= 1, "the base rate");
+  in.Expect(AreSums(base_.yes, base_.all, base_.kept, base_.losses[0], base_.losses[1]) &&
+                base_.kept <= 1 && std::ranges::max(base_.losses) <= kLargestSavedLoss,
+            "the base rate");
   history_.Read(since, until, in);
   if (since / kBlockEvents < until / kBlockEvents) {
     blocks_.Read(since / kBlockEvents, until / kBlockEvents, in);

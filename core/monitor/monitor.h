@@ -70,6 +70,7 @@ class Monitor {
   struct {
     double yes = 0, all = 0;
     double kept = 1;
+    std::array<float, 2> losses = {};  // Of predicting it, by label.
   } base_;
 };
 

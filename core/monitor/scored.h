@@ -10,6 +10,9 @@ namespace freshet {
 // Events are summed, and the diagnosis is reconsidered, in blocks of this many.
 inline constexpr uint64_t kBlockEvents = 100;
 
+// More than the loss of any probability that a float can hold.
+inline constexpr float kLargestSavedLoss = 200;
+
 inline double Ratio(double above, double below) { return below > 0 ? above / below : 0; }
 
 // The log loss of a probability strictly between 0 and 1.
@@ -38,8 +41,8 @@ struct Scored {
   bool label() const { return !std::signbit(signed_probability); }
   float probability() const { return std::abs(signed_probability); }
   bool valid() const {
-    return AreSums(loss, baseline_loss, weight) && std::max(loss, baseline_loss) <= 200 &&
-           probability() <= 1;
+    return AreSums(loss, baseline_loss, weight) &&
+           std::max(loss, baseline_loss) <= kLargestSavedLoss && probability() <= 1;
   }
 
   float loss, baseline_loss, weight;

@@ -23,19 +23,20 @@ bool Contains(const uint32_t* tags, uint32_t tag) {
 }  // namespace
 
 size_t Segments::SlotOf(uint32_t tag) const {
-  return tag == 0 ? kSlots : std::ranges::find(tags_, tag) - tags_.begin();
+  uint32_t from_end = 0;
+  for (uint32_t i = 0; i < kSlots; ++i) from_end |= tags_[i] == tag ? uint32_t{kSlots} - i : 0;
+  return tag == 0 ? kSlots : kSlots - std::min<size_t>(from_end, kSlots);
 }
 
 void Segments::Tally(uint64_t number, const SegmentValue& value) {
   ++counted_;
   const uint32_t tag = value.tag();
-  if (Contains<kSlots>(tags_.data(), tag)) {
-    uint8_t& count = counts_[SlotOf(tag)];
-    if (count < kMostCount) ++count;
+  if (const size_t held = SlotOf(tag); held < kSlots) {
+    counts_[held] += counts_[held] < kMostCount;
     return;
   }
 
-  size_t slot = std::ranges::find(tags_, 0U) - tags_.begin();
+  size_t slot = tags_.back() != 0 ? kSlots : std::ranges::find(tags_, 0U) - tags_.begin();
   if (slot == kSlots) {
     const std::span<const uint32_t> strangers = strangers_.items();
     const bool recurs = strangers_.full() ? Contains<kStrangers>(strangers.data(), tag)

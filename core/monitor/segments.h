@@ -28,9 +28,9 @@ class Segments {
   static constexpr size_t kMostListed = 16;
   static constexpr size_t kLongestName = 64;
 
-  // Events are numbered from 0. After the first few thousand, it looks at one in eight.
+  // Events are numbered from 0. After the first few thousand, it looks at one in 16.
   void Note(uint64_t number, const SegmentValue& value) {
-    if (value.key != 0 && (counted_ < 4096 || Scatter(number) >> 29 == 7)) Tally(number, value);
+    if (value.key != 0 && (counted_ < 4096 || Scatter(number) >> 28 == 15)) Tally(number, value);
   }
 
   // The figures of the values that are most frequent among these events, and of the rest.
