@@ -278,7 +278,7 @@ absl::Status ReadJson(std::string_view json, pb::Message& message) {
         "null in place of NaN",
         simdjson::error_message(error));
   }
-  const absl::Status status = ReadMessage(root, message);
+  absl::Status status = ReadMessage(root, message);
   if (status.ok()) return status;
   const std::string_view fault = Message(status);
   return fault.starts_with('.') ? InvalidArgument("{}", fault.substr(1))

@@ -325,6 +325,9 @@ TEST_F(Http, MetricsCountBothFrontEndsAndListOnlyTheBusiestModels) {
   EXPECT_EQ(value(R"(memory_bytes{model="default"})"), model.memory_bytes());
   EXPECT_GT(value(R"(journal_bytes{model="default"})"), 0);
   EXPECT_EQ(value(R"(events_total{model="busy"})"), 1);
+  EXPECT_EQ(value(R"(state{model="busy",state="warming_up"})"), 1);
+  EXPECT_EQ(value(R"(state{model="busy",state="converged"})"), 0);
+  EXPECT_EQ(value(R"(unlisted_models{state="warming_up"})"), 1);
   EXPECT_EQ(value("models"), 3);
   EXPECT_THAT(text, Not(HasSubstr("idle")));
   EXPECT_EQ(value(R"(call_duration_seconds_count{call="CreateModel",protocol="http"})"), 2);
