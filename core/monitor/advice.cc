@@ -36,7 +36,7 @@ std::string WarmingUp(const Metrics& metrics) {
 std::string Standing(const Metrics& metrics) {
   const double percent = 100 * (1 - metrics.normalised_entropy);
   if (percent < 1) return fmt::format("On the whole it predicts better than {}", kBaseline);
-  return fmt::format("It predicts {:.0f}% better than {}", std::floor(percent), kBaseline);
+  return fmt::format("It predicts {:.0f}% better than {}", std::min(percent, 99.0), kBaseline);
 }
 
 std::string Drift(const Diagnosis& diagnosis, const ReportOptions& options) {

@@ -1,5 +1,7 @@
 // freshet status: the diagnosis, and --watch.
+#include "cli/status_text.h"
 #include "tests/cli/cli_fixture.h"
+#include "tests/support/json_message.h"
 
 namespace freshet {
 namespace {
@@ -64,6 +66,24 @@ TEST_F(Status, WatchGivesAJsonLineForEachChange) {
   const size_t second = result.out.find('\n') + 1;
   EXPECT_EQ(Json(result.out.substr(0, second))["events"].number_value(), 0);
   EXPECT_EQ(Json(result.out.substr(second))["events"].number_value(), 6);
+}
+
+TEST(StatusText, ShowsSegmentsAsTextDecisionsAndAProblemWithinTheLinesGiven) {
+  const auto model = FromJson<v1::Model>(R"({
+      "name": "m", "problem": "the disk is full", "config": {"segment_feature": "city"},
+      "decisions": {"tracked": 1200, "pending": 7, "learned": 1190, "cancelled": 3}})");
+  const auto convergence = FromJson<v1::Convergence>(R"({
+      "events": 16, "state": "STALLED", "advice": "Check it.",
+      "history": [{"events": 8, "log_loss": 0.7}, {"events": 16, "log_loss": 0.2}],
+      "segments": [{"value": "\u001b[2J\nRome", "window_events": 9}, {"other": true}]})");
+  EXPECT_THAT(
+      cli::StatusText(model, convergence),
+      AllOf(HasSubstr("It cannot learn now: the disk is full"), HasSubstr("STALLED: Check it."),
+            HasSubstr("1,200 tracked, 7 awaiting feedback, 1,190 learned, 3 cancelled."),
+            HasSubstr(R"("\x1b[2J\nRome")"), HasSubstr("all others")));
+  for (const int lines : {1, 12, 30}) {
+    EXPECT_EQ(std::ranges::count(cli::StatusText(model, convergence, lines), '\n'), lines);
+  }
 }
 
 }  // namespace
