@@ -125,12 +125,15 @@ class Reading {
     return !GainsOver(recent_, 0, 3) && Holds(later_, 2) && GainsUnder(later_, kLeastGain, 2);
   }
 
-  // A rise too small to matter: a fiftieth of the baseline's loss, or less for a small gain.
+  // A rise too small to matter: at most a fiftieth of the baseline's loss, or a tenth of the gain.
   double Tolerance() const {
     // Half the variance of the gain is what it would be if the model were calibrated.
     const double possible = later_.events * later_.GainError() * later_.GainError() / 2;
     const double gain = Ratio(std::max(later_.Gain(), possible), Baseline(later_));
-    return std::clamp(0.1 * gain, kLeastGain, 0.02);
+    // With a rare outcome, most of the baseline's loss is beyond any model, so less of it matters.
+    const double rate = later_.Mean(later_.yes);
+    const double most = std::min(0.02, 0.06 * Ratio(rate * (1 - rate), Baseline(later_)));
+    return std::max(kLeastGain, std::min(0.1 * gain, most));
   }
 
   bool Level() const {
