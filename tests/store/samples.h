@@ -14,7 +14,8 @@
 
 namespace freshet {
 
-inline constexpr std::array kRuleNames = {"adaptive", "sgd"};
+inline constexpr std::array kRuleNames = {"adaptive", "sgd",    "minibatch", "asgd",
+                                          "2sgd",     "sgd-qn", "ftrl"};
 
 // For a step that prepares a test and cannot fail.
 inline void Must(const absl::Status& status) {
