@@ -1,13 +1,16 @@
 find_package(CLI11 REQUIRED)
 
+freshet_library(freshet_cli_shared
+  SOURCES flags.cc output.cc
+  PUBLIC CLI11::CLI11 freshet_client freshet_formats freshet_json)
+add_subdirectory(fit)
+
 freshet_program(freshet
   SOURCES
     commands.cc
-    flags.cc
     main.cc
     model.cc
     observe.cc
-    output.cc
     predict.cc
     remote.cc
     replay.cc
@@ -17,6 +20,7 @@ freshet_program(freshet
   LIBRARIES
     CLI11::CLI11
     freshet_base
+    freshet_cli_fit
     freshet_client
     freshet_formats
     freshet_json

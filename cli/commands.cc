@@ -152,6 +152,10 @@ void AddPredictCommand(CLI::App& app, Action& action) {
                  R"(  echo '{"origin": "Oslo", "kg": 2.5}' | freshet predict -)",
                  Predict);
   AddRemoteFileFlags(command, flags.file, flags.server);
+  command.add_option("--model-file", flags.model_file, "Use this model file, and no server")
+      ->type_name("FILE")
+      ->check(NotEmpty())
+      ->excludes("--server", "--model");
 }
 
 void AddStatusCommand(CLI::App& app, Action& action) {

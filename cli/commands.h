@@ -21,5 +21,6 @@ void AddPredictCommand(CLI::App& app, Action& action);
 void AddStatusCommand(CLI::App& app, Action& action);
 void AddModelCommand(CLI::App& app, Action& action);
 void AddReplayCommand(CLI::App& app, Action& action);
+void AddFitCommands(CLI::App& app, Action& action);
 
 }  // namespace freshet::cli

@@ -42,6 +42,7 @@ int main(int argc, char** argv) {
   freshet::cli::AddStatusCommand(app, action);
   freshet::cli::AddModelCommand(app, action);
   freshet::cli::AddReplayCommand(app, action);
+  freshet::cli::AddFitCommands(app, action);
   app.footer(kFooter);  // Last, or the subcommands would inherit it.
 
   try {

@@ -53,15 +53,22 @@ std::string Bytes(uint64_t bytes) {
 
 Progress::Progress() : on_terminal_(isatty(STDERR_FILENO) == 1) {}
 
-void Progress::Update(uint64_t events, std::optional<double> share) {
-  if (!on_terminal_) return;
-  const double now = seconds();
-  if (now - shown_at_ < kSecondsBetweenUpdates) return;
-  shown_at_ = now;
+bool Progress::IsDue() {
+  if (!on_terminal_ || seconds() - shown_at_ < kSecondsBetweenUpdates) return false;
+  shown_at_ = seconds();
   showing_ = true;
+  return true;
+}
+
+void Progress::Show(std::string_view line) {
+  if (IsDue()) std::cerr << kEraseLine << line;
+}
+
+void Progress::Update(uint64_t events, std::optional<double> share) {
+  if (!IsDue()) return;
   std::cerr << fmt::format("{}{}{}, {} a second", kEraseLine,
                            share ? fmt::format("{:.0f}%  ", 100 * *share) : "", Events(events),
-                           Grouped(static_cast<uint64_t>(events / now)));
+                           Grouped(static_cast<uint64_t>(events / shown_at_)));
 }
 
 void Progress::Clear() {

@@ -45,12 +45,17 @@ class Progress {
   // Cheap enough to call for every batch. `share` is how much of the file is done, if known.
   void Update(uint64_t events, std::optional<double> share);
 
+  // The same, for a line of your own.
+  void Show(std::string_view line);
+
   // Erases the line, to make way for other output.
   void Clear();
 
   double seconds() const { return absl::ToDoubleSeconds(absl::Now() - start_); }
 
  private:
+  bool IsDue();
+
   const absl::Time start_ = absl::Now();
   const bool on_terminal_;
   double shown_at_ = 0;

@@ -41,6 +41,7 @@ absl::Status Observe(const ObserveFlags& flags);
 
 struct PredictFlags {
   ServerFlags server;
+  std::string model_file;  // If set, no server is asked.
   FileFlags file;
   bool json = false;
 };

@@ -1,5 +1,6 @@
 add_subdirectory(base)
 add_subdirectory(features)
+add_subdirectory(fit)
 add_subdirectory(formats)
 add_subdirectory(learn)
 add_subdirectory(monitor)

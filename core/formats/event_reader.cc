@@ -24,15 +24,6 @@ absl::StatusOr<std::optional<Format>> FormatNamed(std::string_view name) {
   return InvalidArgument("the format {} is unknown; use csv, jsonl, libsvm or vw", Quoted(name));
 }
 
-class DiscardingSink final : public EventSink {
- public:
-  Field Intern(std::string_view /*name*/) override { return 0; }
-  void AddNumber(Field /*field*/, double /*value*/) override {}
-  void AddCategory(Field /*field*/, std::string_view /*value*/) override {}
-  void AddSparse(std::string_view /*name*/, double /*value*/) override {}
-  absl::Status EndEvent(const Outcome& /*outcome*/) override { return absl::OkStatus(); }
-};
-
 class TextEventReader final : public EventReader {
  public:
   TextEventReader(std::unique_ptr<ByteSource> source, std::string name, ReaderOptions options)

@@ -37,6 +37,16 @@ struct ReaderOptions {
   bool need_labels = true;
 };
 
+// For reading past events.
+class DiscardingSink final : public EventSink {
+ public:
+  Field Intern(std::string_view /*name*/) override { return 0; }
+  void AddNumber(Field /*field*/, double /*value*/) override {}
+  void AddCategory(Field /*field*/, std::string_view /*value*/) override {}
+  void AddSparse(std::string_view /*name*/, double /*value*/) override {}
+  absl::Status EndEvent(const Outcome& /*outcome*/) override { return absl::OkStatus(); }
+};
+
 // Streams the events of a file in constant memory. For one thread at a time.
 class EventReader {
  public:

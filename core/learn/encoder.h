@@ -77,6 +77,11 @@ class Encoder {
   bool NeedsRoom(const Batch& batch, const Batch::Event& event) const;
   bool Grow(const Batch& batch, const Batch::Event& event, FairLock& readers);
 
+  // How many deviations out a number of a known field lies.
+  float Standardise(const Batch::Number& number) const {
+    return field(fields_.Find(number.key)).stats.Standardise(number.value);
+  }
+
   SlotTable& weights() { return weights_; }
   SlotTable& fields() { return fields_; }
   const SlotTable& weights() const { return weights_; }

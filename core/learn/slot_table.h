@@ -60,6 +60,8 @@ class SlotTable {
   void SetCapacity(size_t slots);
 
   std::byte* state(Slot slot) const { return layout().state(slot); }
+  size_t state_bytes() const { return state_bytes_; }
+  uint64_t key(Slot slot) const { return header(slot).key; }
 
   Slot Find(uint64_t key) const;
 
