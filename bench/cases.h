@@ -1,10 +1,12 @@
 // The benchmarks. Each starts what it needs, prints its tables and cleans up.
 #pragma once
 
-#include <absl/status/status.h>
+#include <absl/status/statusor.h>
 
 #include <algorithm>
 #include <cstddef>
+#include <filesystem>
+#include <set>
 #include <string>
 
 #include "bench/vw.h"
@@ -23,6 +25,19 @@ struct Settings {
 // file_cases.cc
 absl::Status ReplayCase(const Settings& settings);
 absl::Status FolderCase(const Settings& settings);
+
+// The labelled files in a folder.
+absl::StatusOr<std::set<std::filesystem::path>> ListStreams(const std::string& folder);
+
+// fit_cases.cc
+absl::Status FitAccuracyCase(const Settings& settings);
+absl::Status FitKnownCase(const Settings& settings);
+absl::Status FitSpeedCase(const Settings& settings);
+absl::Status FitThreadsCase(const Settings& settings);
+
+// rule_cases.cc
+absl::Status RulesCase(const Settings& settings);
+absl::Status WarmCase(const Settings& settings);
 
 // stream_cases.cc
 absl::Status StreamCase(const Settings& settings);

@@ -62,20 +62,6 @@ absl::StatusOr<Figures> ReadBaselines(const std::string& path) {
   return tuned;
 }
 
-absl::StatusOr<std::set<std::filesystem::path>> ListStreams(const std::string& folder) {
-  const std::set<std::filesystem::path> extensions = {".csv", ".tsv",    ".jsonl",
-                                                      ".svm", ".libsvm", ".vw"};
-  std::set<std::filesystem::path> paths;
-  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
-    const std::filesystem::path& path = entry.path();
-    const std::filesystem::path name = path.extension() == ".gz" ? path.stem() : path.filename();
-    if (name != "baselines.csv" && extensions.contains(name.extension())) paths.insert(path);
-  }
-  if (!paths.empty()) return paths;
-  return InvalidArgument("{} has no .csv, .tsv, .jsonl, .svm, .libsvm or .vw file, plain or .gz",
-                         Quoted(folder));
-}
-
 absl::StatusOr<Figures> CompareOnFile(const Settings& settings, const std::string& path) {
   const TempDir folder;
   const std::string text = folder.Path("events.vw");
@@ -101,6 +87,20 @@ double GeometricMean(const std::vector<double>& values) {
 }
 
 }  // namespace
+
+absl::StatusOr<std::set<std::filesystem::path>> ListStreams(const std::string& folder) {
+  const std::set<std::filesystem::path> extensions = {".csv", ".tsv",    ".jsonl",
+                                                      ".svm", ".libsvm", ".vw"};
+  std::set<std::filesystem::path> paths;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    const std::filesystem::path& path = entry.path();
+    const std::filesystem::path name = path.extension() == ".gz" ? path.stem() : path.filename();
+    if (name != "baselines.csv" && extensions.contains(name.extension())) paths.insert(path);
+  }
+  if (!paths.empty()) return paths;
+  return InvalidArgument("{} has no .csv, .tsv, .jsonl, .svm, .libsvm or .vw file, plain or .gz",
+                         Quoted(folder));
+}
 
 absl::Status ReplayCase(const Settings& settings) {
   const size_t events = settings.Scaled(1e6);

@@ -30,6 +30,12 @@ constexpr Case kCases[] = {
     {"restart", "Loading 10 million features, beside copying their snapshot", RestartCase},
     {"diagnosis", "Right states, false alarms, and how soon a flip is noticed", DiagnosisCase},
     {"monitor", "The cost of monitoring", MonitorCase},
+    {"fit-accuracy", "Each solver's objective beside LIBLINEAR's, on --data too", FitAccuracyCase},
+    {"fit-known", "Published results on SGD, averaging and sampling", FitKnownCase},
+    {"fit-speed", "freshet fit beside LIBLINEAR on click rows", FitSpeedCase},
+    {"fit-threads", "Map-reduce on one thread and on two", FitThreadsCase},
+    {"rules", "Each live rule's loss and speed, on --data too", RulesCase},
+    {"warm", "A warm start beside a cold one, on --data too", WarmCase},
     {"downsampling", "Calibration with a tenth of the negatives", DownsamplingCase}};
 
 struct GenerateFlags {
@@ -58,7 +64,9 @@ absl::Status RunCases(const Settings& settings, const std::vector<std::string>& 
   fmt::print("Scale {:g}. Timings that are compared are medians; interleaved runs of each: {}.\n",
              settings.scale, settings.repetitions);
   for (const Case& one : kCases) {
-    const bool wanted = one.run == FolderCase ? !settings.data.empty() : named("all");
+    const bool wanted = one.run != FolderCase
+                            ? named("all")
+                            : !settings.data.empty() && (names.empty() || named("all"));
     if (wanted || named(one.name)) RETURN_IF_ERROR(Annotate(one.run(settings), one.name));
   }
   return absl::OkStatus();
