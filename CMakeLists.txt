@@ -42,6 +42,7 @@ include(cmake/targets.cmake)
 
 add_subdirectory(proto)
 add_subdirectory(core)
+add_subdirectory(sim)
 add_subdirectory(server/models)
 if(NOT FRESHET_CORE_ONLY)
   add_subdirectory(client)

@@ -1,4 +1,5 @@
 add_subdirectory(base)
+add_subdirectory(decide)
 add_subdirectory(features)
 add_subdirectory(fit)
 add_subdirectory(formats)

@@ -24,7 +24,7 @@ freshet_library(freshet_http
   PRIVATE absl::strings Boost::headers freshet_json OpenSSL::SSL)
 
 freshet_library(freshet_server
-  SOURCES access.cc backend.cc convergence_handlers.cc event_handlers.cc grpc_service.cc
+  SOURCES access.cc backend.cc convergence_handlers.cc decision_handlers.cc event_handlers.cc grpc_service.cc
           model_handlers.cc observe_stream.cc server.cc transfer_streams.cc watch_stream.cc
           dispatch.cc http/routes.cc metrics/exposition.cc
   PUBLIC freshet_base

@@ -1,4 +1,4 @@
-// The calls that carry events.
+// The calls that teach a model, and predict in bulk.
 
 #include "core/features/decode.h"
 #include "server/handlers.h"
@@ -6,21 +6,10 @@
 namespace freshet {
 namespace {
 
-BatchBuilder& StartBatch(const Model& model, Purpose purpose, Batch& batch) {
-  thread_local BatchBuilder builder;
-  builder.Start(model.spec(), purpose, batch);
-  return builder;
-}
-
 template <typename Request>
-absl::Status DecodeEvents(const Request& request, BatchBuilder& builder) {
+absl::Status DecodeEvents(const Request& request, const std::string* query, BatchBuilder& builder) {
   return DecodeBatch(request.context(), request.events(),
-                     request.has_columns() ? &request.columns() : nullptr, builder);
-}
-
-absl::StatusOr<std::shared_ptr<const Model>> FindModel(Registry& models, std::string_view name) {
-  ASSIGN_OR_RETURN(const std::shared_ptr<LiveModel> live, models.Find(name));
-  return live->Current();
+                     request.has_columns() ? &request.columns() : nullptr, builder, query);
 }
 
 // Events that wait for a learner.
@@ -59,7 +48,7 @@ absl::Status Enqueue(Registry& models, const Request& request, Charge held, Repl
 
   LiveModel::Write write;
   write.batch = &queued->batch;
-  if (queued->batch.size() == 1) write.probabilities = {&queued->probability, 1};
+  if (std::is_same_v<Request, v1::ObserveRequest>) write.probabilities = {&queued->probability, 1};
   write.done = [queued](const absl::StatusOr<Model::Learned>& learned) {
     Response response;
     if (learned.ok()) {
@@ -74,6 +63,19 @@ absl::Status Enqueue(Registry& models, const Request& request, Charge held, Repl
 
 }  // namespace
 
+BatchBuilder& StartBatch(const Model& model, Purpose purpose, Batch& batch) {
+  thread_local BatchBuilder builder;
+  builder.Start(model.spec(), purpose, batch);
+  return builder;
+}
+
+absl::StatusOr<Asked> Ask(Registry& models, std::string_view name) {
+  ASSIGN_OR_RETURN(std::shared_ptr<LiveModel> live, models.Find(name));
+  ASSIGN_OR_RETURN(std::shared_ptr<const Model> model, live->Current());
+  live->CountAnswer();
+  return Asked{std::move(live), std::move(model)};
+}
+
 absl::Status Hold(Charge& held, size_t bytes, double share) {
   constexpr size_t kBytesPerCall = 16 << 10;
   if (held.Try(kBytesPerCall + bytes, share)) return absl::OkStatus();
@@ -87,36 +89,26 @@ absl::Status BuildBatch(const LiveModel& live, const v1::ObserveBatchRequest& re
   ASSIGN_OR_RETURN(const std::shared_ptr<const Model> model, live.Current());
   BatchBuilder& builder = StartBatch(*model, Purpose::kLearn, batch);
   RETURN_IF_ERROR(builder.SetBatchId(request.batch_id()));
-  return DecodeEvents(request, builder);
+  if (!request.ranked() && !request.query().empty()) {
+    return InvalidArgument("`query` is for a page of results; set `ranked` too, or leave it out");
+  }
+  return DecodeEvents(request, request.ranked() ? &request.query() : nullptr, builder);
 }
 
 absl::Status Handle(Registry&, const v1::PingRequest&, v1::PingResponse&) {
   return absl::OkStatus();
 }
 
-absl::Status Handle(Registry& models, const v1::PredictRequest& request,
-                    v1::PredictResponse& response) {
-  ASSIGN_OR_RETURN(const std::shared_ptr<const Model> model, FindModel(models, request.model()));
-  thread_local Batch batch;
-  RETURN_IF_ERROR(Annotate(DecodeEvent(request.features(), request.sparse(), {},
-                                       StartBatch(*model, Purpose::kPredict, batch)),
-                           "event 0"));
-  double probability = 0;
-  ASSIGN_OR_RETURN(const uint64_t version, model->Predict(batch, {&probability, 1}));
-  response.set_probability(probability);
-  response.set_version(version);
-  return absl::OkStatus();
-}
-
 absl::Status Handle(Registry& models, const v1::PredictBatchRequest& request,
                     v1::PredictBatchResponse& response) {
-  ASSIGN_OR_RETURN(const std::shared_ptr<const Model> model, FindModel(models, request.model()));
+  ASSIGN_OR_RETURN(const Asked asked, Ask(models, request.model()));
   Batch batch;
-  RETURN_IF_ERROR(DecodeEvents(request, StartBatch(*model, Purpose::kPredict, batch)));
+  RETURN_IF_ERROR(
+      DecodeEvents(request, nullptr, StartBatch(*asked.model, Purpose::kPredict, batch)));
   auto& probabilities = *response.mutable_probabilities();
   probabilities.Resize(static_cast<int>(batch.size()), 0);
   ASSIGN_OR_RETURN(const uint64_t version,
-                   model->Predict(batch, {probabilities.mutable_data(), batch.size()}));
+                   asked.model->Predict(batch, {probabilities.mutable_data(), batch.size()}));
   response.set_version(version);
   return absl::OkStatus();
 }

@@ -11,8 +11,8 @@ namespace freshet {
 
 // These never wait for the disk.
 absl::Status Handle(Registry& models, const v1::PingRequest&, v1::PingResponse&);
-absl::Status Handle(Registry& models, const v1::PredictRequest&, v1::PredictResponse&);
 absl::Status Handle(Registry& models, const v1::PredictBatchRequest&, v1::PredictBatchResponse&);
+absl::Status Handle(Registry& models, const v1::ExplainRequest&, v1::ExplainResponse&);
 absl::Status Handle(Registry& models, const v1::GetConvergenceRequest&, v1::Convergence&);
 absl::Status Handle(Registry& models, const v1::ListModelsRequest&, v1::ListModelsResponse&);
 
@@ -31,6 +31,28 @@ absl::Status Handle(Registry& models, const v1::ObserveRequest&, Charge held,
                     Reply<v1::ObserveResponse> reply);
 absl::Status Handle(Registry& models, const v1::ObserveBatchRequest&, Charge held,
                     Reply<v1::ObserveBatchResponse> reply);
+absl::Status Handle(Registry& models, const v1::FeedbackRequest&, Charge held,
+                    Reply<v1::FeedbackResponse> reply);
+
+// The same, but unless the request is tracked they call `reply` at once.
+absl::Status Handle(Registry& models, const v1::PredictRequest&, Charge held,
+                    Reply<v1::PredictResponse> reply);
+absl::Status Handle(Registry& models, const v1::QuoteRequest&, Charge held,
+                    Reply<v1::QuoteResponse> reply);
+absl::Status Handle(Registry& models, const v1::RankRequest&, Charge held,
+                    Reply<v1::RankResponse> reply);
+
+// What the handlers share.
+
+// Finds the model that is to answer a prediction.
+struct Asked {
+  std::shared_ptr<LiveModel> live;
+  std::shared_ptr<const Model> model;
+};
+absl::StatusOr<Asked> Ask(Registry& models, std::string_view name);
+
+// This thread's builder, started on `batch`.
+BatchBuilder& StartBatch(const Model& model, Purpose purpose, Batch& batch);
 
 // For the streaming calls.
 absl::Status BuildBatch(const LiveModel& model, const v1::ObserveBatchRequest& request,

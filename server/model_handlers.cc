@@ -21,6 +21,7 @@ void Summarise(const LiveModel& live, v1::Model& out) {
   out.set_features(summary.features);
   out.set_memory_bytes(summary.memory_bytes);
   out.set_evictions(summary.evictions);
+  *out.mutable_decisions() = (*model)->decision_counts();
 }
 
 }  // namespace
@@ -44,8 +45,18 @@ absl::Status Handle(Registry& models, const v1::CreateModelRequest& request, v1:
 }
 
 absl::Status Handle(Registry& models, const v1::GetModelRequest& request, v1::Model& response) {
-  ASSIGN_OR_RETURN(const auto model, models.Find(request.name()));
-  return Describe(*model, response);
+  ASSIGN_OR_RETURN(const auto live, models.Find(request.name()));
+  if (request.features_size() > static_cast<int>(kMaxEventValues)) {
+    return InvalidArgument("`features` is past the limit of {} names; ask for fewer",
+                           kMaxEventValues);
+  }
+  if (!request.features().empty()) {
+    ASSIGN_OR_RETURN(const std::shared_ptr<const Model> model, live->Current());
+    for (const std::string& name : request.features()) {
+      response.add_feature_kinds(static_cast<v1::Model::FeatureKind>(model->KindOf(name)));
+    }
+  }
+  return Describe(*live, response);
 }
 
 absl::Status Handle(Registry& models, const v1::ListModelsRequest& request,

@@ -14,6 +14,10 @@ enum class Runs { kAtOnceIfQuick, kOnWorker, kOnDisk };
   CALL(Ping, PingResponse, kPredict, kAtOnceIfQuick)                 \
   CALL(Predict, PredictResponse, kPredict, kAtOnceIfQuick)           \
   CALL(PredictBatch, PredictBatchResponse, kPredict, kAtOnceIfQuick) \
+  CALL(Quote, QuoteResponse, kPredict, kAtOnceIfQuick)               \
+  CALL(Rank, RankResponse, kPredict, kAtOnceIfQuick)                 \
+  CALL(Explain, ExplainResponse, kPredict, kOnWorker)                \
+  CALL(Feedback, FeedbackResponse, kObserve, kAtOnceIfQuick)         \
   CALL(GetConvergence, Convergence, kPredict, kOnWorker)             \
   CALL(ListModels, ListModelsResponse, kPredict, kOnWorker)          \
   CALL(GetModel, Model, kPredict, kOnWorker)                         \

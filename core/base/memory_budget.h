@@ -26,15 +26,15 @@ class MemoryBudget {
 class Charge {
  public:
   explicit Charge(MemoryBudget* budget = nullptr) : budget_(budget) {}
-  Charge(Charge&& other) noexcept
-      : budget_(other.budget_), bytes_(std::exchange(other.bytes_, 0)) {}
+  Charge(Charge&& other) noexcept : budget_(other.budget_), bytes_(other.bytes_.exchange(0)) {}
   Charge& operator=(Charge&& other) noexcept {
     std::swap(budget_, other.budget_);
-    std::swap(bytes_, other.bytes_);
+    bytes_ = other.bytes_.exchange(bytes_);
     return *this;
   }
   ~Charge() { Force(0); }
 
+  // Unlike the rest, it is for any thread.
   size_t bytes() const { return bytes_; }
 
   // Changes the charge to `bytes`, unless growing would take the budget's use past `share` of it.
@@ -54,13 +54,14 @@ class Charge {
 
   // Changes the charge whatever the limit: for memory that is already in use.
   void Force(size_t bytes) {
-    if (budget_ != nullptr && bytes != bytes_) budget_->used_ += bytes - bytes_;
+    if (bytes == bytes_) return;
+    if (budget_ != nullptr) budget_->used_ += bytes - bytes_;
     bytes_ = bytes;
   }
 
  private:
   MemoryBudget* budget_;
-  size_t bytes_ = 0;
+  std::atomic<size_t> bytes_ = 0;
 };
 
 }  // namespace freshet

@@ -96,14 +96,14 @@ class StateReader {
     return value;
   }
 
-  // Takes what PutBytes wrote, which must fit, into the start of `room`.
-  void GetBytes(std::span<std::byte> room) {
-    const auto length = Get<uint64_t>();
-    Expect(length <= room.size(), "a block's length");
-    for (size_t at = 0; at < length && status_.ok(); at += kBytesPerItem) {
-      const size_t size = std::min(kBytesPerItem, length - at);
-      if (const char* item = Take(size)) std::memcpy(&room[at], item, size);
+  // What PutBytes wrote. Memory grows only with the bytes that are really there.
+  std::string GetBytes() {
+    std::string bytes;
+    for (const auto length = Get<uint64_t>(); bytes.size() < length && status_.ok();) {
+      const size_t size = std::min(kBytesPerItem, length - bytes.size());
+      if (const char* item = Take(size)) bytes.append(item, size);
     }
+    return bytes;
   }
 
   // Fails the stream with DATA_LOSS unless `valid`. Returns whether the stream is still good.

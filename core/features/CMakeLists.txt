@@ -1,4 +1,8 @@
+find_package(ICU REQUIRED COMPONENTS uc)
+
 freshet_library(freshet_features
-  SOURCES batch_builder.cc decode_columns.cc decode_rows.cc key_sort.cc numeric.cc
+  SOURCES
+    batch_builder.cc decode_candidates.cc decode_columns.cc decode_rows.cc feature_spec.cc
+    key_sort.cc numeric.cc page.cc query_matcher.cc special_features.cc words.cc
   PUBLIC freshet_base freshet_messages absl::flat_hash_map absl::flat_hash_set
-  PRIVATE hwy::hwy)
+  PRIVATE absl::strings hwy::hwy ICU::uc)

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "core/features/feature_spec.h"
+
 namespace freshet {
 
 enum class FieldKind : uint8_t { kUnknown = 0, kNumber = 1, kCategory = 2 };
@@ -16,7 +18,8 @@ struct Batch {
   struct Field {
     uint64_t key;
     FieldKind kind;
-    bool declared;         // Listed in ModelConfig.categorical.
+    FieldKind plain;  // Values of this kind need no more than storing. It is for BatchBuilder.
+    FeatureSpec::Traits traits;
     bool shared;           // Part of the batch's context.
     uint32_t first_event;  // Where it first has a value.
     std::string name;
@@ -28,9 +31,9 @@ struct Batch {
     double value;
   };
 
-  // A category value (x = 1) or an entry of the sparse vector, under the key of its weight.
+  // A category value (x = 1), a word or an entry of the sparse vector, under the key of its weight.
   struct Token {
-    static constexpr uint32_t kSparse = UINT32_MAX;
+    static constexpr uint32_t kSparse = UINT32_MAX;  // Also for those that Freshet works out.
 
     uint64_t key;
     float x;
@@ -43,6 +46,14 @@ struct Batch {
     uint64_t id;  // 0 for none.
     double weight;
     bool label;
+    float log_price = 0;   // If the batch has a `price_key`.
+    uint32_t segment = 0;  // 0 for none, or 1 + an index into `segments`.
+  };
+
+  // What a key stands for.
+  struct Name {
+    uint64_t key;
+    std::string feature, value;
   };
 
   size_t size() const { return events.size(); }
@@ -63,13 +74,23 @@ struct Batch {
   std::vector<Field> fields;
   std::vector<Event> events;
 
+  // A page's events are candidates for one context, which they do not hold themselves. Once it is
+  // laid out they do, and its shared fields are still crossed with the rest.
+  enum class Form : uint8_t { kEvents, kPage, kLaidOutPage };
+  Form form = Form::kEvents;
+  Event context{};  // Of a kPage. Its values come before all others.
+
+  std::vector<Name> segments;  // The values of ModelConfig.segment_feature.
+  std::vector<Name> names;     // Of the tokens, if the builder was told to keep them.
+  uint64_t price_key = 0;      // Of the price feature that it was built for, if any.
+
   // The events' values, then spare room.
   std::vector<Number> numbers;
   std::vector<Token> tokens;
 
   uint64_t id = 0;          // 0 for none.
-  size_t widest_event = 0;  // The most numbers and tokens that any event has.
-  size_t name_bytes = 0;    // Of `fields`.
+  size_t widest_event = 0;  // The most numbers and tokens that any event, or `context`, has.
+  size_t name_bytes = 0;    // Of `fields` and `segments`.
   size_t events_with_id = 0;
   uint64_t first_index = 0;  // What error messages call the first event.
 };

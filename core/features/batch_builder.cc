@@ -16,6 +16,11 @@ constexpr uint64_t kSparseSeed = 1;
 // Sparse values are cut to this size, so that their squares add up within a float.
 constexpr double kLargestSparse = 1e9;
 
+Batch::Token SparseToken(std::string_view name, double value) {
+  return {Hash(name, kSparseSeed), static_cast<float>(Within(value, kLargestSparse)),
+          Batch::Token::kSparse};
+}
+
 uint64_t IdKey(std::string_view id) { return id.empty() ? 0 : Hash(id) | 1; }
 
 absl::Status TooLong(std::string_view what, std::string_view text, size_t limit) {
@@ -83,10 +88,6 @@ absl::Status Check(const Outcome& outcome) {
 
 }  // namespace
 
-FeatureSpec::FeatureSpec(const std::vector<std::string>& categorical) {
-  for (const std::string& name : categorical) categorical_.insert(Hash(name));
-}
-
 absl::Status KindChanged(std::string_view name, FieldKind now) {
   const bool number = now == FieldKind::kNumber;
   return InvalidArgument(
@@ -94,6 +95,10 @@ absl::Status KindChanged(std::string_view name, FieldKind now) {
       "declare it in the model's config.categorical (freshet model update --categorical NAME){}",
       Quoted(name), number ? "number" : "category", number ? "category" : "number",
       number ? "" : ", and its effect will be learned afresh");
+}
+
+absl::Status TwoValues(std::string_view name, std::string_view what) {
+  return InvalidArgument("feature {} has two {}; give each its own name", Quoted(name), what);
 }
 
 void BatchBuilder::Start(std::shared_ptr<const FeatureSpec> spec, Purpose purpose, Batch& batch) {
@@ -104,7 +109,17 @@ void BatchBuilder::Start(std::shared_ptr<const FeatureSpec> spec, Purpose purpos
   batch.fields.reserve(16);
   batch.events.clear();
   batch.id = batch.widest_event = batch.name_bytes = batch.events_with_id = batch.first_index = 0;
+  batch.form = Batch::Form::kEvents;
+  batch.context = {};
+  batch.segments.clear();
+  batch.names.clear();
+  batch.price_key = spec_->price_key();
   field_of_key_.clear();
+  segment_of_key_.clear();
+  query_.SetQuery("");
+  matches_.clear();
+  extras_ = shared_extras_ = {};
+  naming_ = false;
   numbers_.count = numbers_.shared = numbers_.stored = 0;
   tokens_.count = tokens_.shared = tokens_.stored = 0;
   error_ = absl::OkStatus();
@@ -128,7 +143,8 @@ BatchBuilder::Field BatchBuilder::Intern(std::string_view name) {
   batch_->name_bytes += name.size() + kBytesPerName;
   batch_->fields.push_back({.key = key,
                             .kind = FieldKind::kUnknown,
-                            .declared = spec_->IsCategorical(key),
+                            .plain = FieldKind::kUnknown,
+                            .traits = spec_->TraitsOf(name, key),
                             .shared = false,
                             .first_event = 0,
                             .name = std::string(name)});
@@ -140,7 +156,7 @@ bool BatchBuilder::Admit(Field field, FieldKind kind) {
   if (info.kind == kind && !info.shared) return true;
   if (!error_.ok()) return false;
   if (info.shared) {
-    Fail(InvalidArgument("feature {} is also in the context; send it in one place",
+    Fail(InvalidArgument("feature {} is also in the context; send it in one place, or rename one",
                          Quoted(info.name)));
   } else if (info.kind != FieldKind::kUnknown) {
     Fail(KindChanged(info.name, kind));
@@ -157,16 +173,25 @@ bool BatchBuilder::Admit(Field field, FieldKind kind) {
 }
 
 void BatchBuilder::AddNumberSlowly(Field field, double value) {
-  const Batch::Field& info = batch_->fields[field];
-  if (info.declared || !std::isfinite(value)) {
+  Batch::Field& info = batch_->fields[field];
+  if (info.traits.price) {
+    AddPrice(field, value);
+  } else if (info.traits.categorical || info.traits.ignored || !std::isfinite(value)) {
     AddNumberAsCategory(field, value);
   } else if (Admit(field, FieldKind::kNumber)) {
     numbers_.Push({info.key, Within(value, NumericStats::kLargest)});
+    if (naming_) AddName(info.key, info.name, fmt::to_string(value));
+    if (batch_->price_key != 0) {
+      AddLogarithm(field, value);
+    } else if (!naming_) {
+      info.plain = FieldKind::kNumber;
+    }
   }
 }
 
 [[gnu::noinline]] void BatchBuilder::AddNumberAsCategory(Field field, double value) {
-  if (!error_.ok()) return;
+  const FeatureSpec::Traits& traits = batch_->fields[field].traits;
+  if (!error_.ok() || (traits.ignored && !traits.segment)) return;
   if (!std::isfinite(value)) return Fail(NotFinite(batch_->fields[field].name, value));
   if (std::abs(value) >= 0x1p53) {
     return Fail(InvalidArgument(
@@ -179,30 +204,55 @@ void BatchBuilder::AddNumberSlowly(Field field, double value) {
 
 uint64_t BatchBuilder::LongCategoryKey(Field field, std::string_view value) {
   const Batch::Field& info = batch_->fields[field];
-  if (value.size() <= kMaxCategoryBytes) return Hash(value, info.key);
+  if (value.size() <= kMaxCategoryBytes || info.traits.ignored) return Hash(value, info.key);
   Fail(InvalidArgument("feature {} has a value of {} bytes and the limit is {}; shorten it",
                        Quoted(info.name), value.size(), kMaxCategoryBytes));
   return 0;
 }
 
 FRESHET_FLATTEN void BatchBuilder::AddSparse(std::string_view name, double value) {
-  if (!std::isfinite(value) || name.size() > kMaxNameBytes) [[unlikely]] {
-    return RefuseSparse(name, value);
+  if (!std::isfinite(value) || name.size() > kMaxNameBytes || naming_) [[unlikely]] {
+    return AddSparseSlowly(name, value);
   }
-  const auto x = static_cast<float>(Within(value, kLargestSparse));
-  if (x != 0) tokens_.Push({Hash(name, kSparseSeed), x, Batch::Token::kSparse});
+  if (const Batch::Token token = SparseToken(name, value); token.x != 0) tokens_.Push(token);
 }
 
-[[gnu::noinline]] void BatchBuilder::RefuseSparse(std::string_view name, double value) {
+[[gnu::noinline]] void BatchBuilder::AddSparseSlowly(std::string_view name, double value) {
   if (!error_.ok()) return;
-  Fail(std::isfinite(value) ? TooLong("sparse name", name, kMaxNameBytes) : NotFinite(name, value));
+  if (!std::isfinite(value)) return Fail(NotFinite(name, value));
+  if (name.size() > kMaxNameBytes) return Fail(TooLong("sparse name", name, kMaxNameBytes));
+  if (const Batch::Token token = SparseToken(name, value); token.x != 0) AddToken(token, name, "");
 }
 
 absl::Status BatchBuilder::EndContext() {
-  for (Batch::Field& field : batch_->fields) field.shared = field.kind != FieldKind::kUnknown;
+  for (Batch::Field& field : batch_->fields) {
+    field.shared = field.kind != FieldKind::kUnknown;
+    field.plain = FieldKind::kUnknown;
+  }
   numbers_.shared = numbers_.count;
   tokens_.shared = tokens_.count;
+  shared_extras_ = extras_;
   return error_;
+}
+
+absl::Status BatchBuilder::EndPageContext(std::string_view query) {
+  if (query.size() > kMaxQueryBytes) return TooLong("the query", query, kMaxQueryBytes);
+  if (batch_->price_key != 0) {
+    return absl::FailedPreconditionError(
+        "a pricing model cannot rank; use a model without config.price_feature");
+  }
+  const Field id = Intern(kIdFeature);
+  batch_->fields[id].traits.categorical = true;
+  if (batch_->fields[id].kind != FieldKind::kUnknown) {
+    return InvalidArgument(
+        R"(feature "id" is each candidate's id; rename this one, say "user_id")");
+  }
+  AddQuery(query);
+  RETURN_IF_ERROR(EndContext());
+  RETURN_IF_ERROR(StoreValues(batch_->context));
+  numbers_.count = numbers_.shared = tokens_.count = tokens_.shared = 0;
+  batch_->form = Batch::Form::kPage;
+  return absl::OkStatus();
 }
 
 absl::Status BatchBuilder::SetBatchId(std::string_view id) {
@@ -212,22 +262,47 @@ absl::Status BatchBuilder::SetBatchId(std::string_view id) {
 }
 
 absl::Status BatchBuilder::EndEvent(const Outcome& outcome) {
+  if (!matches_.empty()) AddMatches();
   absl::Status status = error_.ok() ? Store(outcome) : std::exchange(error_, absl::OkStatus());
   numbers_.count = numbers_.shared;
   tokens_.count = tokens_.shared;
+  extras_ = shared_extras_;
   return status;
 }
 
 absl::Status BatchBuilder::Store(const Outcome& outcome) {
   const bool learning = purpose_ == Purpose::kLearn;
   if (learning) RETURN_IF_ERROR(Check(outcome));
+  Batch::Event event{.first_number = 0,
+                     .number_count = 0,
+                     .first_token = 0,
+                     .token_count = 0,
+                     .id = learning ? IdKey(outcome.id) : 0,
+                     .weight = learning ? outcome.weight : 0,
+                     .label = outcome.label.value_or(false),
+                     .segment = extras_.segment};
+  if (batch_->price_key != 0 && purpose_ != Purpose::kQuote) {
+    if (extras_.price == 0) {
+      return InvalidArgument("feature {} is missing; a pricing model needs the price, as a number",
+                             Quoted(spec_->price_name()));
+    }
+    event.log_price = LogPrice(extras_.price);
+  }
+  RETURN_IF_ERROR(StoreValues(event));
+  batch_->events.push_back(event);
+  batch_->events_with_id += event.id != 0 ? 1 : 0;
+  return absl::OkStatus();
+}
+
+[[gnu::always_inline]] inline absl::Status BatchBuilder::StoreValues(Batch::Event& event) {
   const size_t values = numbers_.count + tokens_.count;
-  if (values > kMaxEventValues) {
+  const size_t apart = batch_->context.number_count + batch_->context.token_count;
+  if (values + apart > kMaxEventValues) {
     return InvalidArgument("it has more than the limit of {} features; send fewer",
                            kMaxEventValues);
   }
   if (batch_->size() == kMaxBatchEvents ||
-      numbers_.stored + tokens_.stored + values > kMaxBatchValues) {
+      numbers_.stored + tokens_.stored + values + apart * batch_->size() > kMaxBatchValues) {
     return InvalidArgument("the batch is past the limit of {} events or {} values; split it",
                            kMaxBatchEvents, kMaxBatchValues);
   }
@@ -235,24 +310,16 @@ absl::Status BatchBuilder::Store(const Outcome& outcome) {
   if (const Batch::Number* repeat =
           SortAndFindRepeat(numbers_.sorter, {numbers_.values.data(), numbers_.count},
                             RoomFor(numbers_.count, numbers_.stored, batch_->numbers))) {
-    return InvalidArgument("feature {} has two numbers; give each its own name",
-                           Quoted(batch_->fields[field_of_key_[repeat->key]].name));
+    const auto field = field_of_key_.find(repeat->key);  // Else it is a field's logarithm.
+    const Field index = field != field_of_key_.end() ? field->second : field_of_key_[~repeat->key];
+    return TwoValues(batch_->fields[index].name, "numbers");
   }
-  const size_t token_count = SortAndMerge(tokens_.sorter, {tokens_.values.data(), tokens_.count},
-                                          RoomFor(tokens_.count, tokens_.stored, batch_->tokens));
-
-  const uint64_t id = learning ? IdKey(outcome.id) : 0;
-  batch_->events.push_back({.first_number = static_cast<uint32_t>(numbers_.stored),
-                            .number_count = static_cast<uint32_t>(numbers_.count),
-                            .first_token = static_cast<uint32_t>(tokens_.stored),
-                            .token_count = static_cast<uint32_t>(token_count),
-                            .id = id,
-                            .weight = learning ? outcome.weight : 0,
-                            .label = outcome.label.value_or(false)});
-  numbers_.stored += numbers_.count;
-  tokens_.stored += token_count;
+  event.token_count = SortAndMerge(tokens_.sorter, {tokens_.values.data(), tokens_.count},
+                                   RoomFor(tokens_.count, tokens_.stored, batch_->tokens));
+  event.number_count = numbers_.count;
+  event.first_number = std::exchange(numbers_.stored, numbers_.stored + event.number_count);
+  event.first_token = std::exchange(tokens_.stored, tokens_.stored + event.token_count);
   batch_->widest_event = std::max(batch_->widest_event, values);
-  batch_->events_with_id += id != 0 ? 1 : 0;
   return absl::OkStatus();
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
 
 #include <memory>
 #include <string>
@@ -14,23 +13,16 @@
 #include "core/features/key_sort.h"
 #include "core/features/limits.h"
 #include "core/features/numeric.h"
+#include "core/features/query_matcher.h"
 
 namespace freshet {
 
-// The part of a model's settings that decides how raw values become keys. Immutable.
-class FeatureSpec {
- public:
-  FeatureSpec() = default;
-  explicit FeatureSpec(const std::vector<std::string>& categorical);
-
-  bool IsCategorical(uint64_t field_key) const { return categorical_.contains(field_key); }
-
- private:
-  absl::flat_hash_set<uint64_t> categorical_;
-};
+// The feature that a candidate's id is, and the one that a query's words are.
+inline constexpr std::string_view kIdFeature = "id", kQueryFeature = "query";
 
 enum class Purpose {
   kPredict,  // Outcomes are ignored.
+  kQuote,    // So is the price.
   kLearn,    // Every event needs a label.
 };
 
@@ -48,14 +40,14 @@ class BatchBuilder final : public EventSink {
   Field Intern(std::string_view name) override;
   void AddNumber(Field field, double value) override {
     const Batch::Field& info = batch_->fields[field];
-    if (info.kind != FieldKind::kNumber || info.shared ||
-        !(std::abs(value) <= NumericStats::kLargest)) [[unlikely]] {
+    if (info.plain != FieldKind::kNumber || !(std::abs(value) <= NumericStats::kLargest))
+        [[unlikely]] {
       return AddNumberSlowly(field, value);
     }
     numbers_.Push({info.key, value});
   }
   FRESHET_FLATTEN void AddCategory(Field field, std::string_view value) override {
-    AddCategoryKey(field, CategoryKey(field, value));
+    AddCategory(field, value, CategoryKey(field, value));
   }
   void AddSparse(std::string_view name, double value) override;
   absl::Status EndEvent(const Outcome& outcome) override;
@@ -67,11 +59,11 @@ class BatchBuilder final : public EventSink {
     }
     return Hash(value, batch_->fields[field].key);  // Inlined, this is only its short form.
   }
-  void AddCategoryKey(Field field, uint64_t key) {
-    const Batch::Field& info = batch_->fields[field];
-    if ((info.kind == FieldKind::kCategory && !info.shared) || Admit(field, FieldKind::kCategory)) {
-      tokens_.Push({key, 1, field});
+  void AddCategory(Field field, std::string_view value, uint64_t key) {
+    if (batch_->fields[field].plain != FieldKind::kCategory) [[unlikely]] {
+      return AddCategorySlowly(field, value, key);
     }
+    tokens_.Push({key, 1, field});
   }
 
   // A number that is a category, as in a set: 12 means "12".
@@ -79,6 +71,13 @@ class BatchBuilder final : public EventSink {
 
   // Makes the values given so far part of every event. Call it before the first event.
   absl::Status EndContext();
+
+  // Instead of EndContext, makes the batch a page. The values given so far and the query's words
+  // are its context, and each event gains how well each of its strings matches the query.
+  absl::Status EndPageContext(std::string_view query);
+
+  // Fills Batch::names. It is slow. Call it before the first value.
+  void KeepNames() { naming_ = true; }
 
   absl::Status SetBatchId(std::string_view id);
 
@@ -108,12 +107,36 @@ class BatchBuilder final : public EventSink {
     size_t stored = 0;  // How many the batch holds.
   };
 
+  // What an event has apart from its values, and what the context gives to each.
+  struct Extras {
+    double price = 0;
+    uint32_t segment = 0;
+  };
+
+  struct Match {
+    Field field;
+    uint32_t words;  // A bit for each word of the query.
+  };
+
   // Whether `field` may take a value of this kind; if not, fails the event.
   bool Admit(Field field, FieldKind kind);
   void AddNumberSlowly(Field field, double value);
   uint64_t LongCategoryKey(Field field, std::string_view value);
-  void RefuseSparse(std::string_view name, double value);
+  void AddSparseSlowly(std::string_view name, double value);
   absl::Status Store(const Outcome& outcome);
+  absl::Status StoreValues(Batch::Event& event);
+
+  // For the features that settings or a query make special, in special_features.cc.
+  void AddCategorySlowly(Field field, std::string_view value, uint64_t key);
+  void AddPrice(Field field, double value);
+  void AddLogarithm(Field field, double value);
+  void AddSegment(Field field, std::string_view value, uint64_t key);
+  template <typename Words>
+  void AddWords(Field field, const Words& words);
+  void AddQuery(std::string_view query);
+  void AddMatches();
+  void AddName(uint64_t key, std::string_view feature, std::string_view value);
+  void AddToken(const Batch::Token& token, std::string_view feature, std::string_view value);
 
   std::shared_ptr<const FeatureSpec> spec_;
   Purpose purpose_ = Purpose::kLearn;
@@ -121,10 +144,20 @@ class BatchBuilder final : public EventSink {
   absl::flat_hash_map<uint64_t, Field> field_of_key_;
   Pending<Batch::Number> numbers_;
   Pending<Batch::Token> tokens_;
+  Extras extras_, shared_extras_;
   absl::Status error_;
+
+  bool naming_ = false;
+  absl::flat_hash_map<uint64_t, uint32_t> segment_of_key_;
+  WordSplitter splitter_;
+  QueryMatcher query_;
+  std::vector<Match> matches_;
 };
 
 // The error for a name that arrives as `now` after having been the other kind.
 absl::Status KindChanged(std::string_view name, FieldKind now);
+
+// The error for a name that has two values in one event where it may have one.
+absl::Status TwoValues(std::string_view name, std::string_view what);
 
 }  // namespace freshet

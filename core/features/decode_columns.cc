@@ -1,3 +1,5 @@
+#include <absl/container/flat_hash_set.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -107,7 +109,7 @@ absl::Status CheckShape(const v1::Columns& columns, size_t events, Purpose purpo
     }
   }
   RETURN_IF_ERROR(CheckSparse(columns.sparse(), events));
-  if (purpose == Purpose::kPredict) return absl::OkStatus();
+  if (purpose != Purpose::kLearn) return absl::OkStatus();
 
   RETURN_IF_ERROR(CheckLength("`labels`", columns.labels_size(), events));
   if (!columns.weights().empty()) {
@@ -125,12 +127,11 @@ class ColumnCursor {
   ColumnCursor(const v1::Column& column, Field field, BatchBuilder& builder)
       : column_(&column), field_(field), form_(FormOf(column)), packed_(column.packed()) {
     if (form_ != Form::kCodes) return;
-    for (const std::string& text : column.strings()) {
-      keys_.push_back(builder.CategoryKey(field, text));
-    }
-    for (int i = 0; i < column.packed().lengths_size(); ++i) {
-      keys_.push_back(builder.CategoryKey(field, packed_.Next()));
-    }
+    const auto add = [&](std::string_view text) {
+      dictionary_.push_back({text, builder.CategoryKey(field, text)});
+    };
+    for (const std::string& text : column.strings()) add(text);
+    for (int i = 0; i < column.packed().lengths_size(); ++i) add(packed_.Next());
   }
 
   FRESHET_FLATTEN [[gnu::always_inline]] void AddNext(BatchBuilder& builder) {
@@ -145,12 +146,17 @@ class ColumnCursor {
     } else if (form_ == Form::kBools) {
       builder.AddCategory(field_, column_->bools(i) ? "true" : "false");
     } else if (const int32_t code = column_->codes(i); code >= 0) {
-      builder.AddCategoryKey(field_, keys_[code]);
+      builder.AddCategory(field_, dictionary_[code].text, dictionary_[code].key);
     }
   }
 
  private:
   enum class Form { kNumbers, kFloats, kBools, kStrings, kPacked, kCodes };
+
+  struct Entry {
+    std::string_view text;
+    uint64_t key;
+  };
 
   static Form FormOf(const v1::Column& column) {
     if (!column.codes().empty()) return Form::kCodes;
@@ -165,7 +171,7 @@ class ColumnCursor {
   Form form_;
   int next_ = 0;
   PackedCursor packed_;
-  std::vector<uint64_t> keys_;  // Of the dictionary's entries.
+  std::vector<Entry> dictionary_;
 };
 
 // Columns that have `rows`, arranged so that an event costs only as much as the values it has.
@@ -215,8 +221,9 @@ size_t EventCount(const v1::Columns& columns) {
   return columns.sparse().counts_size();
 }
 
-absl::Status DecodeColumns(const v1::Columns& columns, BatchBuilder& builder) {
-  const size_t events = EventCount(columns);
+absl::Status DecodeColumns(const v1::Columns& columns, BatchBuilder& builder, const Ids* ids) {
+  const size_t events = ids != nullptr ? ids->size() : EventCount(columns);
+  const Field id_field = ids != nullptr ? builder.Intern(kIdFeature) : 0;
   RETURN_IF_ERROR(CheckShape(columns, events, builder.purpose()));
 
   std::vector<ColumnCursor> full;
@@ -242,6 +249,7 @@ absl::Status DecodeColumns(const v1::Columns& columns, BatchBuilder& builder) {
   for (int event = 0; event < static_cast<int>(events); ++event) {
     for (ColumnCursor& cursor : full) cursor.AddNext(builder);
     gapped.AddValuesOf(event, builder);
+    if (ids != nullptr) builder.AddCategory(id_field, (*ids)[event]);
     for (uint32_t left = sparse.counts().empty() ? 0 : sparse.counts(event); left > 0; --left) {
       builder.AddSparse(sparse_names.Next(), sparse_value != nullptr ? *sparse_value++ : 1);
     }
@@ -252,7 +260,7 @@ absl::Status DecodeColumns(const v1::Columns& columns, BatchBuilder& builder) {
       if (!columns.event_ids().empty()) outcome.id = columns.event_ids(event);
     }
     if (const absl::Status status = builder.EndEvent(outcome); !status.ok()) {
-      return Annotate(status, fmt::format("event {}", event));
+      return Annotate(status, fmt::format("{} {}", ids != nullptr ? "candidate" : "event", event));
     }
   }
   return absl::OkStatus();

@@ -71,14 +71,28 @@ absl::Status DecodeEvent(const Struct& features, const SparseMap& sparse, const 
   return builder.EndEvent(outcome);
 }
 
+absl::Status DecodeContext(const Struct& context, const std::string* query, BatchBuilder& builder) {
+  builder.Fail(AddObject(context, "", 0, builder));
+  return Annotate(query != nullptr ? builder.EndPageContext(*query) : builder.EndContext(),
+                  "context");
+}
+
+absl::Status DecodeToExplain(const v1::ExplainRequest& request, BatchBuilder& builder) {
+  builder.KeepNames();
+  if (request.has_context() || !request.query().empty()) {
+    RETURN_IF_ERROR(DecodeContext(request.context(), &request.query(), builder));
+  }
+  return DecodeEvent(request.features(), request.sparse(), {}, builder);
+}
+
 absl::Status DecodeBatch(const Struct& context,
                          const google::protobuf::RepeatedPtrField<v1::Event>& rows,
-                         const v1::Columns* columns, BatchBuilder& builder) {
+                         const v1::Columns* columns, BatchBuilder& builder,
+                         const std::string* query) {
   if (columns != nullptr && !rows.empty()) {
     return InvalidArgument("the batch has both `events` and `columns`; send one of them");
   }
-  builder.Fail(AddObject(context, "", 0, builder));
-  RETURN_IF_ERROR(Annotate(builder.EndContext(), "context"));
+  RETURN_IF_ERROR(DecodeContext(context, query, builder));
   if (columns != nullptr) return DecodeColumns(*columns, builder);
 
   for (int i = 0; i < rows.size(); ++i) {

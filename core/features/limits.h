@@ -12,6 +12,9 @@ inline constexpr size_t kMaxEventValues = 100'000;  // Context and set members i
 inline constexpr size_t kMaxBatchEvents = 1'000'000;
 inline constexpr size_t kMaxBatchValues = 8'000'000;  // Context counts once per event.
 
+inline constexpr size_t kMaxCandidates = 10'000;
+inline constexpr size_t kMaxQueryBytes = 4096;
+
 // Distinct feature names in one batch, each counting as its length plus kBytesPerName.
 inline constexpr size_t kMaxBatchNameBytes = 32 << 20;
 inline constexpr size_t kBytesPerName = 64;

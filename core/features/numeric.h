@@ -15,6 +15,9 @@ T Within(T value, T bound) {
   return value < bound ? value : bound;
 }
 
+// A price, above zero, as a pricing model takes it.
+inline float LogPrice(double price) { return static_cast<float>(std::log(price)); }
+
 // A standardised value z as a straight line plus a curve that can bend: its share between two
 // neighbouring knots. The knots lie where (1 + |z|)² is a power of two (|z| = 0, 0.41, 1, 1.8, 3,
 // 4.7, 7, ...), so a float's exponent names the knot and its mantissa is the share.

@@ -12,7 +12,9 @@
 // Highway compiles the steps once per instruction set and picks one at run time.
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "core/learn/adaptive_state.h"
 #include "core/learn/loss.h"
@@ -58,27 +60,35 @@ HWY_INLINE V Within(V value, V bound) {
   return hn::Min(hn::Max(value, hn::Neg(bound)), bound);
 }
 
-HWY_INLINE Forecast MakeForecast(const Shared& shared, std::span<const Term> terms) {
+// Adds the terms' a and s, for the lanes from `i`.
+template <typename V>
+HWY_INLINE void AddTerms(std::span<const Term> terms, size_t i, V& a, V& s) {
+  const auto add = [i](const Term& term, V& to_a, V& to_s) HWY_ATTR {
+    const auto x = hn::Set(kFloats, term.x);
+    to_a = hn::MulAdd(hn::Load(kFloats, WeightOf(term).mean + i), x, to_a);
+    to_s = hn::MulAdd(hn::Mul(hn::Load(kFloats, WeightOf(term).variance + i), x), x, to_s);
+  };
+  // Two sets of sums, so that each addition need not wait for the one before.
+  auto odd_a = hn::Zero(kFloats);
+  auto odd_s = hn::Zero(kFloats);
+  for (size_t t = 1; t < terms.size(); t += 2) {
+    add(terms[t - 1], a, s);
+    add(terms[t], odd_a, odd_s);
+  }
+  if (terms.size() % 2 == 1) add(terms.back(), a, s);
+  a = hn::Add(a, odd_a);
+  s = hn::Add(s, odd_s);
+}
+
+// An Effect is laid out as a Weight, so folded terms count as any others do.
+HWY_INLINE Forecast MakeForecast(const Shared& shared, std::span<const Term> terms,
+                                 std::span<const Term> folded = {}) {
   Forecast forecast;
   for (size_t i = 0; i < kLanes; i += hn::Lanes(kFloats)) {
-    const auto add = [i](const Term& term, auto& a, auto& s) HWY_ATTR {
-      const auto x = hn::Set(kFloats, term.x);
-      a = hn::MulAdd(hn::Load(kFloats, WeightOf(term).mean + i), x, a);
-      s = hn::MulAdd(hn::Mul(hn::Load(kFloats, WeightOf(term).variance + i), x), x, s);
-    };
-    // Two sets of sums, so that each addition need not wait for the one before.
     auto a = hn::Load(kFloats, shared.intercept.mean + i);
     auto s = hn::Load(kFloats, shared.intercept.variance + i);
-    auto odd_a = hn::Zero(kFloats);
-    auto odd_s = hn::Zero(kFloats);
-    for (size_t t = 1; t < terms.size(); t += 2) {
-      add(terms[t - 1], a, s);
-      add(terms[t], odd_a, odd_s);
-    }
-    if (terms.size() % 2 == 1) add(terms.back(), a, s);
-    a = hn::Add(a, odd_a);
-    s = hn::Add(s, odd_s);
-
+    AddTerms(terms, i, a, s);
+    if (!folded.empty()) AddTerms(folded, i, a, s);
     const auto root = hn::Sqrt(hn::MulAdd(s, hn::Set(kFloats, kCaution), hn::Set(kFloats, 1)));
     hn::Store(Within(hn::Div(a, root), hn::Set(kFloats, kSurestMargin)), kFloats, forecast.z + i);
     hn::Store(s, kFloats, forecast.s + i);
@@ -168,6 +178,31 @@ double Margin(const Shared& shared, std::span<const Term> terms) {
   return MakeForecast(shared, terms).margin;
 }
 
+void Fold(std::span<const Term> terms, Weight& sum) {
+  for (size_t i = 0; i < kLanes; i += hn::Lanes(kFloats)) {
+    auto a = hn::Zero(kFloats);
+    auto s = hn::Zero(kFloats);
+    AddTerms(terms, i, a, s);
+    hn::Store(a, kFloats, sum.mean + i);
+    hn::Store(s, kFloats, sum.variance + i);
+  }
+}
+
+// The deviation is the mean of the steady lanes', each counting as much as the mix believes it.
+// The others allow for so much drift that theirs says little about what has been learned.
+Estimate Score(const Shared& shared, std::span<const Term> terms, std::span<const Term> folded) {
+  constexpr float kLeastBelief = 0.01;
+  const Forecast forecast = MakeForecast(shared, terms, folded);
+  float belief = 0;
+  float deviation = 0;
+  for (size_t i = 0; i < kSteadyLanes; ++i) {
+    const float share = std::max(static_cast<float>(shared.mix[i]), kLeastBelief);
+    belief += share;
+    deviation += share * std::sqrt(forecast.s[i]);
+  }
+  return {forecast.margin, deviation * deviation / (belief * belief)};
+}
+
 double Step(Shared& shared, std::span<const Term> terms, const Example& example) {
   const Forecast forecast = MakeForecast(shared, terms);
   StepMixer(shared, forecast, example);
@@ -183,7 +218,9 @@ namespace freshet {
 namespace adaptive {
 namespace {
 
+HWY_EXPORT(Fold);
 HWY_EXPORT(Margin);
+HWY_EXPORT(Score);
 HWY_EXPORT(Step);
 
 class AdaptiveRule final : public Rule {
@@ -208,6 +245,30 @@ class AdaptiveRule final : public Rule {
   }
   double Step(std::span<const Term> terms, const Example& example) override {
     return HWY_DYNAMIC_DISPATCH(Step)(shared_, terms, example);
+  }
+  Effect Fold(std::span<const Term> terms) const override {
+    Weight sum;
+    HWY_DYNAMIC_DISPATCH(Fold)(terms, sum);
+    return std::bit_cast<Effect>(sum);
+  }
+  Estimate Score(std::span<const Term> terms, std::span<const Term> folded) const override {
+    return HWY_DYNAMIC_DISPATCH(Score)(shared_, terms, folded);
+  }
+
+  // Given each lane's caution, which depends on all the terms, the margin is linear in them.
+  void Apportion(std::span<const Term> terms, std::span<double> shares) const override {
+    const auto sum = std::bit_cast<Weight>(Fold(terms));
+    float factors[kLanes];
+    for (size_t i = 0; i < kLanes; ++i) {
+      const double s = shared_.intercept.variance[i] + sum.variance[i];
+      const double a = shared_.intercept.mean[i] + sum.mean[i];
+      factors[i] = static_cast<float>(
+          shared_.mix[i] / std::max(std::sqrt(1 + kCaution * s), std::abs(a) / kSurestMargin));
+    }
+    std::ranges::transform(terms, shares.begin(), [&factors](const Term& term) {
+      const float* means = reinterpret_cast<const Weight*>(term.state)->mean;
+      return term.x * std::transform_reduce(means, means + kLanes, factors, 0.0F);
+    });
   }
 
  private:

@@ -6,7 +6,7 @@
 
 namespace freshet::adaptive {
 
-inline constexpr size_t kLanes = 8;
+inline constexpr size_t kLanes = 8, kSteadyLanes = 4;
 
 // Four lanes assume a steady world, with weights of very different sizes; four assume drift.
 alignas(32) inline constexpr float kPrior[kLanes] = {.005, .05, .5, 5, .05, .05, .5, 1};   // v0

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/status.h"
+#include "core/learn/pricing_rule.h"
 #include "core/learn/recent_ids.h"
 #include "core/learn/rules.h"
 #include "core/monitor/monitor.h"
@@ -15,12 +16,29 @@ namespace {
 constexpr uint64_t kMebibyte = 1 << 20;
 constexpr size_t kMaxConfigBytes = 64 << 10;
 
+constexpr std::string_view kPricingRule = "pricing";
+
+absl::Status ResolvePricing(v1::ModelConfig& config) {
+  if (config.rule() == kPricingRule) config.clear_rule();
+  v1::ModelConfig defaults;
+  RETURN_IF_ERROR(ResolveRule(defaults));
+  if (!ResolveRule(config).ok() || config.rule() != defaults.rule()) {
+    return InvalidArgument(
+        "a model with config.price_feature has its own rule, which needs no tuning; drop `rule` "
+        "and "
+        "its settings");
+  }
+  config.set_rule(std::string(kPricingRule));
+  return absl::OkStatus();
+}
+
 uint32_t DefaultIdWindow(uint64_t max_memory_bytes) {
   return std::min<uint64_t>(200'000, max_memory_bytes / 8 / (2 * RecentIds::kBytesPerId));
 }
 
 size_t BytesForWindows(const v1::ModelConfig& config) {
-  return Monitor::BytesFor(config.window()) + 2 * RecentIds::kBytesPerId * config.id_window();
+  return Monitor::BytesFor(UINT64_MAX, config.window(), !config.segment_feature().empty()) +
+         2 * RecentIds::kBytesPerId * config.id_window();
 }
 
 }  // namespace
@@ -36,13 +54,19 @@ absl::StatusOr<v1::ModelConfig> ResolveConfig(const v1::ModelConfig& config) {
                            kMaxConfigBytes);
   }
   v1::ModelConfig full = config;
-  RETURN_IF_ERROR(ResolveRule(full));
+  RETURN_IF_ERROR(full.price_feature().empty() ? ResolveRule(full) : ResolvePricing(full));
 
   if (!full.has_window()) full.set_window(1000);
   if (!full.has_max_memory_bytes()) full.set_max_memory_bytes(1024 * kMebibyte);
   if (!full.has_negative_sample_rate()) full.set_negative_sample_rate(1);
   const uint64_t cap = full.max_memory_bytes();
   if (!full.has_id_window()) full.set_id_window(DefaultIdWindow(cap));
+  if (!full.has_feedback_window_seconds()) full.set_feedback_window_seconds(600);
+  if (!full.has_max_decision_bytes()) full.set_max_decision_bytes(256 * kMebibyte);
+  RETURN_IF_ERROR(
+      CheckRange("feedback_window_seconds", full.feedback_window_seconds(), 0.1, 30 * 86400));
+  RETURN_IF_ERROR(
+      CheckRange("max_decision_bytes", static_cast<double>(full.max_decision_bytes()), 0, 1e12));
   RETURN_IF_ERROR(CheckRange("window", full.window(), 10, 1e6));
   RETURN_IF_ERROR(CheckRange("max_memory_bytes", static_cast<double>(cap), kMebibyte, 1e12));
   RETURN_IF_ERROR(CheckRange("negative_sample_rate", full.negative_sample_rate(), 1e-4, 1));
@@ -62,10 +86,13 @@ absl::StatusOr<v1::ModelConfig> MergeConfig(const v1::ModelConfig& current,
   using google::protobuf::util::FieldMaskUtil;
   v1::ModelConfig merged = current;
   if (current.id_window() == DefaultIdWindow(current.max_memory_bytes())) merged.clear_id_window();
+  if (merged.rule() == kPricingRule) merged.clear_rule();
   DropSupersededSettings(changes, paths, merged);
 
   if (paths.empty()) {
-    if (!changes.categorical().empty()) merged.clear_categorical();
+    std::vector<const google::protobuf::FieldDescriptor*> fields;
+    v1::ModelConfig::GetReflection()->ListFields(changes, &fields);
+    for (const auto* field : fields) v1::ModelConfig::GetReflection()->ClearField(&merged, field);
     merged.MergeFrom(changes);
     return merged;
   }
@@ -85,7 +112,8 @@ absl::StatusOr<v1::ModelConfig> MergeConfig(const v1::ModelConfig& current,
 
 size_t BytesForFeatures(const v1::ModelConfig& config) {
   const uint64_t for_calls = std::min(config.max_memory_bytes() / 16, 32 * kMebibyte);
-  return config.max_memory_bytes() - for_calls - BytesForWindows(config);
+  const size_t for_rule = config.price_feature().empty() ? 0 : sizeof(PricingRule);
+  return config.max_memory_bytes() - for_calls - for_rule - BytesForWindows(config);
 }
 
 }  // namespace freshet

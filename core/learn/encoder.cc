@@ -7,8 +7,6 @@
 namespace freshet {
 namespace {
 
-constexpr size_t kTermsPerNumber = 3;
-
 // How many tokens ahead to fetch index entries, and then slots, so both arrive before they are
 // used.
 constexpr size_t kPrefetchAhead = 32;
@@ -28,14 +26,6 @@ void SetInputs(const NumericCode& code, Term* terms) {
   terms[2].x = code.above;
 }
 
-size_t TermCount(const Batch::Event& event) {
-  return kTermsPerNumber * event.number_count + event.token_count;
-}
-
-size_t MostFields(const Batch& batch, const Batch::Event& event) {
-  return std::min<size_t>(batch.fields.size(), event.number_count + event.token_count);
-}
-
 template <typename T>
 void AtLeast(size_t size, std::vector<T>& items) {
   if (items.size() < size) items.resize(size);
@@ -48,8 +38,11 @@ void Encoder::Pass::Start(const Batch& batch) {
   token_count_ =
       batch.events.empty() ? 0 : batch.events.back().first_token + batch.events.back().token_count;
   hinted_ = 0;
+  crosser_started_ = false;
+  crosses_.clear();
+  new_crosses_.clear();
   AtLeast(std::bit_ceil(batch.widest_event + kHintAhead), token_hints_);
-  AtLeast(kTermsPerNumber * batch.widest_event, terms_);
+  AtLeast(kTermsPerNumber * batch.widest_event + 1, terms_);
   AtLeast(batch.widest_event, unsettled_);
   Forget();
 }
@@ -83,21 +76,36 @@ void Encoder::SetMemoryCap(size_t bytes) {
 }
 
 absl::Status Encoder::CheckKind(const Batch::Field& sent) const {
-  if (sent.declared || sent.kind == FieldKind::kUnknown) return absl::OkStatus();
-  const Slot slot = fields_.Find(sent.key);
-  if (slot == kNoSlot || field(slot).kind == static_cast<uint64_t>(sent.kind)) {
-    return absl::OkStatus();
-  }
+  if (sent.traits.categorical || sent.kind == FieldKind::kUnknown) return absl::OkStatus();
+  const FieldKind known = KindOf(sent.key);
+  if (known == FieldKind::kUnknown || known == sent.kind) return absl::OkStatus();
   return KindChanged(sent.name, sent.kind);
 }
 
+FieldKind Encoder::KindOf(uint64_t field_key) const {
+  const Slot slot = fields_.Find(field_key);
+  return slot == kNoSlot ? FieldKind::kUnknown : static_cast<FieldKind>(field(slot).kind);
+}
+
+size_t Encoder::MostTerms(const Batch& batch, const Batch::Event& event) const {
+  return kTermsPerNumber * event.number_count + event.token_count +
+         Crosser::MostCrosses(batch, *spec_, event);
+}
+
+size_t Encoder::MostFields(const Batch& batch, const Batch::Event& event) const {
+  // In a pricing model each name may stand for two numbers.
+  return std::min<size_t>(batch.fields.size() * (batch.price_key != 0 ? 2 : 1),
+                          event.number_count + event.token_count) +
+         Crosser::MostCrosses(batch, *spec_, event);
+}
+
 bool Encoder::NeedsRoom(const Batch& batch, const Batch::Event& event) const {
-  return weights_.NeedsRoom(TermCount(event)) || fields_.NeedsRoom(MostFields(batch, event));
+  return weights_.NeedsRoom(MostTerms(batch, event)) || fields_.NeedsRoom(MostFields(batch, event));
 }
 
 bool Encoder::Grow(const Batch& batch, const Batch::Event& event, FairLock& readers) {
   const bool fields_fit = fields_.Grow(MostFields(batch, event), readers);
-  return weights_.Grow(TermCount(event), readers) && fields_fit;
+  return weights_.Grow(MostTerms(batch, event), readers) && fields_fit;
 }
 
 void Encoder::ReadAhead(const Batch::Event& event, Pass& pass) const {
@@ -171,7 +179,7 @@ template <typename Self>
 }
 
 template <typename Self>
-std::span<const Term> Encoder::Encode(Self& self, const Batch::Event& event, Pass& pass) {
+std::span<const Term> Encoder::EncodeValues(Self& self, const Batch::Event& event, Pass& pass) {
   constexpr bool kLearning = !std::is_const_v<Self>;
   self.ReadAhead(event, pass);
   pass.absent_.clear();
@@ -220,6 +228,25 @@ std::span<const Term> Encoder::Encode(Self& self, const Batch::Event& event, Pas
   return {pass.terms_.data(), term};
 }
 
+template <typename Self>
+std::span<const Term> Encoder::Encode(Self& self, const Batch::Event& event, Pass& pass) {
+  const Batch& batch = *pass.batch_;
+  const bool crossing = Crosser::Needed(batch, *self.spec_);
+  if (crossing) [[unlikely]] {  // Before anything points into the terms.
+    AtLeast(kTermsPerNumber * batch.widest_event + Crosser::kMaxCrosses + 1, pass.terms_);
+  }
+  Term* end = pass.terms_.data() + EncodeValues(self, event, pass).size();
+  if (crossing) [[unlikely]] {
+    end = self.EncodeCrosses(event, end, pass);
+  }
+  if (batch.price_key != 0) *end++ = {nullptr, event.log_price};
+  return {pass.terms_.data(), end};
+}
+
+std::span<const Term> Encoder::LookAlone(const Batch::Event& event, Pass& pass) const {
+  return EncodeValues(*this, event, pass);
+}
+
 std::span<const Term> Encoder::Look(const Batch::Event& event, Pass& pass) const {
   // What one mode knows is no use to the other.
   if (std::exchange(pass.marks_, {}) != decltype(pass.marks_){}) pass.Forget();
@@ -240,6 +267,7 @@ std::span<const Term> Encoder::Acquire(const Batch::Event& event, Pass& pass) {
     if (slot != kNoSlot) field(slot).stats.Add(number.value, 0);
   }
   for (const Pass::Absent& absent : pass.absent_) Admit(absent, pass);
+  if (!pass.new_crosses_.empty()) AdmitCrosses(pass);
   return terms;
 }
 
@@ -252,7 +280,7 @@ void Encoder::Admit(const Pass::Absent& absent, Pass& pass) {
   // A category's field is kept only to notice a change of kind, so new values alone renew it.
   if (absent.field == Batch::Token::kSparse) return;
   const Batch::Field& sent = pass.batch_->fields[absent.field];
-  if (sent.declared) return;
+  if (sent.traits.categorical) return;
   if (const Slot known = fields_.Find(sent.key); known != kNoSlot) {
     fields_.Use({&known, 1});
   } else {

@@ -6,6 +6,7 @@
 
 #include "core/features/batch.h"
 #include "core/features/numeric.h"
+#include "core/learn/crosser.h"
 #include "core/learn/rule.h"
 #include "core/learn/slot_table.h"
 
@@ -14,7 +15,12 @@ namespace freshet {
 // Turns events into terms for a rule. It owns all that a model keeps per feature: a table of
 // weights, and a table of fields with their kinds and statistics. Threading is as for SlotTable.
 class Encoder {
+  struct Relevance;
+
  public:
+  // A number's terms are its straight line, and then two knots of its curve.
+  static constexpr size_t kTermsPerNumber = 3;
+
   // Working memory for one pass, in order, over a batch. Reusing one avoids allocation.
   class Pass {
    public:
@@ -23,10 +29,13 @@ class Encoder {
     // Call it whenever the model may have grown, or another thread have changed it.
     void Forget() { ++era_; }
 
+    // Those that the latest event has terms for.
+    std::span<const Crosser::Cross> crosses() const { return crosses_; }
+
    private:
     friend class Encoder;
 
-    static constexpr size_t kKnownPositions = 128;
+    static constexpr size_t kKnownPositions = 128, kKnownPairs = 512;
 
     // What was found for the number at one position of an event. Events mostly have the same
     // fields, so this spares most searches.
@@ -51,7 +60,21 @@ class Encoder {
     uint64_t era_ = 0;
     std::array<uint64_t, 2> marks_{};  // Of the tables, when the era began.
 
+    struct KnownPair {
+      uint64_t key, era;
+      Relevance* relevance;
+    };
+    std::vector<KnownPair> known_pairs_ = std::vector<KnownPair>(kKnownPairs);
+
+    Crosser crosser_;
+    bool crosser_started_ = false;
+
     // Of the present event.
+    std::vector<Crosser::Cross> crosses_;
+    std::vector<Relevance*> relevances_;  // Of `crosses_`, or null.
+    std::vector<Crosser::Cross> new_crosses_;
+    size_t first_cross_ = 0;  // Among the terms.
+    std::vector<double> shares_;
     std::vector<Term> terms_;
     std::vector<Slot> unsettled_;
     std::vector<Absent> absent_;
@@ -64,14 +87,34 @@ class Encoder {
   bool FitsIn(size_t bytes) const;
   void SetMemoryCap(size_t bytes);
 
+  // The settings that say what to cross.
+  const std::shared_ptr<const FeatureSpec>& spec() const { return spec_; }
+  void SetSpec(std::shared_ptr<const FeatureSpec> spec) { spec_ = std::move(spec); }
+
+  FieldKind KindOf(uint64_t field_key) const;
+
   // Refuses a field that the model knows as the other kind.
   absl::Status CheckKind(const Batch::Field& field) const;
 
-  // The event's terms, for reading only: unknown features point at a fresh state.
+  // The event's terms, for reading only: unknown features point at a fresh state. They are those of
+  // its numbers, its tokens and its crosses; then, for a pricing model, the log of the price, with
+  // no state. A cross with the context has no term until an event with it has been learned, so
+  // crosses that a model was never taught do not change its answers.
   std::span<const Term> Look(const Batch::Event& event, Pass& pass) const;
+
+  // Look in two parts: the terms of the numbers and tokens, and those of some crosses. The latter
+  // drops the crosses that have no term, and returns the end of the terms.
+  std::span<const Term> LookAlone(const Batch::Event& event, Pass& pass) const;
+  Term* LookCrosses(std::vector<Crosser::Cross>& crosses, Term* terms, Pass& pass) const;
+
+  bool IsUnknown(const Term& term) const { return term.state == fresh_.as<std::byte>(); }
 
   // The same terms, for a step. It admits new features and counts the event's numbers.
   std::span<const Term> Acquire(const Batch::Event& event, Pass& pass);
+
+  // Between Acquire and the step, learns how much each pair of features is worth crossing.
+  void WeighCrosses(std::span<const Term> terms, const Rule& rule, const Example& example,
+                    double probability, Pass& pass);
 
   // As in SlotTable, for Acquire of this event.
   bool NeedsRoom(const Batch& batch, const Batch::Event& event) const;
@@ -93,15 +136,26 @@ class Encoder {
     NumericStats stats;
   };
 
+  // The table of fields also holds one of these for each pair that is crossed through the context.
+  struct Relevance {
+    uint64_t kind;   // kUnknown.
+    float scale;     // Multiplies the inputs of the pair's crosses.
+    float variance;  // Of its logarithm.
+  };
+
   FieldState& field(Slot slot) const { return *reinterpret_cast<FieldState*>(fields_.state(slot)); }
   size_t WeightCapacity(size_t bytes) const;
   static size_t FieldCapacity(size_t bytes);
 
+  size_t MostTerms(const Batch& batch, const Batch::Event& event) const;
+  size_t MostFields(const Batch& batch, const Batch::Event& event) const;
   void ReadAhead(const Batch::Event& event, Pass& pass) const;
 
   // Look and Acquire, less the admitting. `Self` is const for Look.
   template <typename Self>
   static std::span<const Term> Encode(Self& self, const Batch::Event& event, Pass& pass);
+  template <typename Self>
+  static std::span<const Term> EncodeValues(Self& self, const Batch::Event& event, Pass& pass);
   template <typename Self>
   static void EncodeNumber(Self& self, const Batch::Number& number, Pass::Known& known, Term* terms,
                            Pass& pass);
@@ -109,9 +163,21 @@ class Encoder {
   // Points the term at the key's weight and returns its slot, or else lists it as absent.
   Slot Search(const Pass::Absent& wanted, Pass& pass) const;
 
+  // In encoder_crosses.cc. The first two append terms at `end`, and return the new end.
+  Term* EncodeCrosses(const Batch::Event& event, Term* end, Pass& pass) const;
+  Term* EncodeCrosses(const Batch::Event& event, Term* end, Pass& pass);
+  void ListCrosses(const Batch::Event& event, const Term* end, Pass& pass) const;
+  template <typename Self>
+  static Term* FindCrosses(Self& self, std::vector<Crosser::Cross>& crosses, Term* term,
+                           Pass& pass);
+  template <typename Self>
+  static Relevance* FindRelevance(Self& self, uint64_t pair, Pass& pass);
+  void AdmitCrosses(Pass& pass);
+
   void Admit(const Pass::Absent& absent, Pass& pass);
   Slot AdmitField(uint64_t key, FieldKind kind);
 
+  std::shared_ptr<const FeatureSpec> spec_ = std::make_shared<const FeatureSpec>();
   SlotTable weights_, fields_;
   const size_t state_bytes_;
   Pages fresh_;

@@ -11,6 +11,9 @@ inline double Sigmoid(double margin) { return 1 / (1 + std::exp(-margin)); }
 // The derivative of the loss -log(Sigmoid(±margin)) by the margin.
 inline double LossSlope(double margin, bool label) { return Sigmoid(margin) - (label ? 1 : 0); }
 
+// How far a 95% interval reaches.
+inline constexpr double kDeviationsFor95 = 1.96;
+
 // No answer is surer than this margin, about one in nine million, so every loss is finite.
 inline constexpr double kSurestMargin = 16;
 

@@ -3,8 +3,10 @@
 #include <cmath>
 #include <shared_mutex>
 
+#include "core/features/page.h"
 #include "core/learn/config.h"
 #include "core/learn/loss.h"
+#include "core/learn/pricing_rule.h"
 #include "core/learn/rules.h"
 
 namespace freshet {
@@ -20,18 +22,30 @@ constexpr double kHeaviestFades = 1 - 1e-5;
 constexpr double kMostWeight = 1e12;
 constexpr double kLeastWeight = 1e-12;
 
+absl::Status SettingsChanged() {
+  return absl::UnavailableError("the model's settings changed during the call; send it again");
+}
+
+}  // namespace
+
 // Where the turn that starts at event `first` ends.
-size_t EndOfTurn(const Batch& batch, size_t first) {
+size_t Model::EndOfTurn(const Batch& batch, size_t first) {
   return std::min(batch.size(), first + 1 + kValuesPerTurn / (batch.widest_event + 16));
 }
 
-Encoder::Pass& StartPass(const Batch& batch) {
+// Lets the learner in.
+absl::Status Model::TakeTurn(std::shared_lock<FairLock>& lock) const {
+  const Encoder* const encoder = encoder_.get();
+  lock.unlock();
+  lock.lock();
+  return encoder == encoder_.get() ? absl::OkStatus() : SettingsChanged();
+}
+
+Encoder::Pass& Model::StartPass(const Batch& batch) {
   thread_local Encoder::Pass pass;
   pass.Start(batch);
   return pass;
 }
-
-}  // namespace
 
 absl::StatusOr<std::unique_ptr<Model>> Model::Create(const v1::ModelConfig& config,
                                                      MemoryBudget* budget) {
@@ -49,6 +63,13 @@ absl::Status Model::Update(const v1::ModelConfig& changes, const std::vector<std
 
 absl::Status Model::Configure(const v1::ModelConfig& given) {
   ASSIGN_OR_RETURN(v1::ModelConfig config, ResolveConfig(given));
+  ASSIGN_OR_RETURN(FeatureSpec parsed, FeatureSpec::From(config));
+  if (config.price_feature() != config_.price_feature() &&
+      monitor_.events() + decisions_.counts().pending() > 0) {
+    return Error(absl::StatusCode::kFailedPrecondition,
+                 "config.price_feature cannot change once the model has learned or tracked an "
+                 "event; create a new model for it");
+  }
   const bool same_rule = config.rule() == config_.rule();
   if (!same_rule && monitor_.events() > 0) {
     return Error(absl::StatusCode::kFailedPrecondition,
@@ -62,26 +83,32 @@ absl::Status Model::Configure(const v1::ModelConfig& given) {
                  encoder_->weights().size(), config.max_memory_bytes());
   }
 
-  std::unique_ptr<Rule> rule = MakeRule(config);
+  const bool pricing = !config.price_feature().empty();
+  std::unique_ptr<Rule> rule = pricing ? std::make_unique<PricingRule>() : MakeRule(config);
   if (same_rule) {
     std::ranges::copy(rule_->shared_state(), rule->shared_state().begin());
     std::ranges::copy(rule_->bulk_state().bytes, rule->bulk_state().bytes.begin());
   }
   event_ids_.SetWindow(config.id_window());
   batch_ids_.SetWindow(config.id_window());
-  sampling_offset_ = -std::log(config.negative_sample_rate());
+  sampling_ = {config.negative_sample_rate(), -std::log(config.negative_sample_rate())};
+  feedback_window_ = std::llround(config.feedback_window_seconds() * 1000);
+  decisions_.Configure(feedback_window_, config.max_decision_bytes());
+  decisions_due_ = decisions_.due();
+  const auto spec = std::make_shared<const FeatureSpec>(std::move(parsed));
   {
-    auto spec = std::make_shared<const FeatureSpec>(
-        std::vector<std::string>(config.categorical().begin(), config.categorical().end()));
-    const std::lock_guard lock(spec_mutex_);
-    spec_ = std::move(spec);
+    const std::lock_guard lock(shared_mutex_);
+    spec_ = spec;
   }
 
   const std::lock_guard lock(lock_);
   rule_ = std::move(rule);
+  pricing_ = pricing ? static_cast<const PricingRule*>(rule_.get()) : nullptr;
   if (!same_rule) encoder_ = std::make_unique<Encoder>(rule_->fresh_state(), budget_);
+  encoder_->SetSpec(spec);
   encoder_->SetMemoryCap(BytesForFeatures(config));
   monitor_.SetWindow(config.window());
+  monitor_.SetSegmentFeature(config.segment_feature());
   config_ = std::move(config);
   charge_.Force(BytesBesideFeatures(0, 0, 0));
   return absl::OkStatus();
@@ -94,11 +121,12 @@ size_t Model::BytesBesideFeatures(size_t more_events, size_t more_ids, size_t mo
                      std::min(batch_ids_.size() + more_batches, most_ids);
   return kFixedBytes + rule_->shared_state().size() + rule_->bulk_state().bytes.size() +
          ids * RecentIds::kBytesPerId +
-         Monitor::BytesFor(std::min<uint64_t>(monitor_.events() + more_events, config_.window()));
+         Monitor::BytesFor(monitor_.events() + more_events, config_.window(),
+                           !config_.segment_feature().empty());
 }
 
 std::shared_ptr<const FeatureSpec> Model::spec() const {
-  const std::lock_guard lock(spec_mutex_);
+  const std::lock_guard lock(shared_mutex_);
   return spec_;
 }
 
@@ -114,12 +142,14 @@ Model::Summary Model::Summarise() const {
 }
 
 Metrics Model::Report(ReportOptions options) const {
+  options.positives_stopped = decision_counts().silences_paused();
   const std::shared_lock lock(lock_);
   options.has_learning_rate = config_.has_learning_rate() || config_.has_c1();
   return monitor_.Report(options);
 }
 
-absl::Status Model::CheckKinds(const Batch& batch) const {
+absl::Status Model::CheckFit(const Batch& batch) const {
+  if (batch.price_key != encoder_->spec()->price_key()) return SettingsChanged();
   for (const Batch::Field& field : batch.fields) {
     if (field.first_event >= batch.size()) continue;
     if (const absl::Status status = encoder_->CheckKind(field); !status.ok()) {
@@ -131,7 +161,7 @@ absl::Status Model::CheckKinds(const Batch& batch) const {
 
 absl::StatusOr<uint64_t> Model::Predict(const Batch& batch, std::span<double> probabilities) const {
   std::shared_lock lock(lock_);
-  RETURN_IF_ERROR(CheckKinds(batch));
+  RETURN_IF_ERROR(CheckFit(batch));
   const uint64_t first_version = version();
   Encoder::Pass& pass = StartPass(batch);
   for (size_t i = 0; i < batch.size();) {
@@ -139,8 +169,7 @@ absl::StatusOr<uint64_t> Model::Predict(const Batch& batch, std::span<double> pr
       probabilities[i] = Probability(rule_->Margin(encoder_->Look(batch.events[i], pass)));
     }
     if (i == batch.size()) break;
-    lock.unlock();
-    lock.lock();
+    RETURN_IF_ERROR(TakeTurn(lock));
     pass.Forget();
   }
   return first_version;
@@ -151,16 +180,33 @@ absl::StatusOr<Model::Learned> Model::Learn(const Batch& batch, std::span<double
     if (!probabilities.empty()) RETURN_IF_ERROR(Predict(batch, probabilities).status());
     return Learned{version(), batch.size()};
   }
-  RETURN_IF_ERROR(CheckKinds(batch));
-  Encoder::Pass& pass = StartPass(batch);
-
-  std::unique_lock lock(lock_);
+  RETURN_IF_ERROR(CheckFit(batch));
   if (!charge_.Try(BytesBesideFeatures(batch.size(), batch.events_with_id, batch.id != 0))) {
     return Error(absl::StatusCode::kResourceExhausted,
                  "the server's memory cap leaves no room for this model's metrics and ids; delete "
                  "a model or raise --max-memory");
   }
   if (batch.id != 0) batch_ids_.Add(batch.id);
+  const uint64_t duplicates = LearnEvents(batch, sampling_, probabilities);
+  return Learned{version(), duplicates};
+}
+
+// It was accepted when it was tracked, so nothing refuses it now. No "no" is missing from it.
+void Model::LearnHeld(const Batch& batch) {
+  if (batch.price_key != encoder_->spec()->price_key()) return;  // Only in a damaged file.
+  charge_.Force(BytesBesideFeatures(batch.size(), 0, 0));
+  LearnEvents(batch, {}, {});
+}
+
+// Returns how many were duplicates.
+uint64_t Model::LearnEvents(const Batch& given, const Sampling& sampling,
+                            std::span<double> probabilities) {
+  thread_local Batch laid_out;
+  if (given.form == Batch::Form::kPage) LayOutPage(given, laid_out);
+  const Batch& batch = given.form == Batch::Form::kPage ? laid_out : given;
+  Encoder::Pass& pass = StartPass(batch);
+
+  std::unique_lock lock(lock_);
   uint64_t duplicates = 0;
   bool may_grow = true;
   for (size_t i = 0, turn_end = EndOfTurn(batch, 0); i < batch.size(); ++i) {
@@ -177,29 +223,45 @@ absl::StatusOr<Model::Learned> Model::Learn(const Batch& batch, std::span<double
     }
     double probability = 0;
     if (event.id == 0 || event_ids_.Add(event.id)) {
-      probability = LearnEvent(event, pass);
+      probability = LearnEvent(batch, i, sampling, pass);
     } else {
       probability = Probability(rule_->Margin(encoder_->Look(event, pass)));
       ++duplicates;
     }
     if (!probabilities.empty()) probabilities[i] = probability;
   }
-  return Learned{version(), duplicates};
+  return duplicates;
 }
 
-double Model::LearnEvent(const Batch::Event& event, Encoder::Pass& pass) {
+double Model::LearnEvent(const Batch& batch, size_t index, const Sampling& sampling,
+                         Encoder::Pass& pass) {
+  const Batch::Event& event = batch.events[index];
+  const bool on_page = batch.form != Batch::Form::kEvents;
+  const double look = on_page ? position_bias_.Look(index + 1) : 1;
   double weight = 0;
   double margin = 0;
   if (event.weight >= kLeastWeight) {
     weight = std::min({event.weight, kMostRelativeWeight * heaviest_weight_, kMostWeight});
     heaviest_weight_ = std::max({1.0, weight, heaviest_weight_ * kHeaviestFades});
-    margin = rule_->Step(encoder_->Acquire(event, pass), {event.label, weight, sampling_offset_});
+    Example example{event.label, weight, sampling.offset};
+    const std::span<const Term> terms = encoder_->Acquire(event, pass);
+    if (on_page || !pass.crosses().empty()) [[unlikely]] {
+      const double appeal = Probability(rule_->Margin(terms) + sampling.offset);
+      if (!event.label) example.weight *= PositionBias::LookGivenNoClick(look, appeal);
+      if (on_page) position_bias_.Learn(index + 1, look * appeal, event.label, weight);
+      encoder_->WeighCrosses(terms, *rule_, example, appeal, pass);
+    }
+    margin = rule_->Step(terms, example);
   } else {
     margin = rule_->Margin(encoder_->Look(event, pass));
   }
-  const double probability = Probability(margin);
+  const double probability = look * Probability(margin);
+  SegmentValue segment{};
+  if (event.segment != 0) {
+    segment = {batch.segments[event.segment - 1].key, batch.segments[event.segment - 1].value};
+  }
   monitor_.Record(probability, event.label,
-                  event.label ? weight : weight / config_.negative_sample_rate());
+                  event.label ? weight : weight / sampling.share_of_negatives, segment);
   version_.store(monitor_.events(), std::memory_order_release);
   return probability;
 }

@@ -6,10 +6,15 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <shared_mutex>
 #include <span>
 
 #include "core/base/fair_lock.h"
 #include "core/base/memory_budget.h"
+#include "core/decide/decisions.h"
+#include "core/decide/demand.h"
+#include "core/decide/position_bias.h"
+#include "core/decide/rank.h"
 #include "core/features/batch_builder.h"
 #include "core/learn/encoder.h"
 #include "core/learn/recent_ids.h"
@@ -17,6 +22,11 @@
 #include "freshet/v1/config.pb.h"
 
 namespace freshet {
+
+namespace v1 {
+class ExplainResponse;
+}
+class PricingRule;
 
 // A logistic-regression model in memory. What it learns depends only on the events and their
 // order, never on how they are split into batches.
@@ -46,12 +56,26 @@ class Model {
   uint64_t version() const { return version_.load(std::memory_order_acquire); }
 
   Summary Summarise() const;
-  
+
   // It fills in the options that the model itself knows.
   Metrics Report(ReportOptions options = {}) const;
 
   // Fills `probabilities`, one per event, and returns a version that all of them include.
   absl::StatusOr<uint64_t> Predict(const Batch& batch, std::span<double> probabilities) const;
+
+  // What it has learned the name as, or has been told that it is.
+  FieldKind KindOf(std::string_view name) const;
+
+  // These too return the version. They are in model_queries.cc.
+
+  // For the one event of a batch built to quote. FAILED_PRECONDITION unless it is a pricing model.
+  absl::StatusOr<uint64_t> DemandOf(const Batch& batch, Demand& demand) const;
+
+  // Fills `appeals`, one per candidate.
+  absl::StatusOr<uint64_t> ScorePage(const Batch& page, std::span<Appeal> appeals) const;
+
+  // For the one event of a batch that was built with its names.
+  absl::Status Explain(const Batch& batch, v1::ExplainResponse& explanation) const;
 
   // For each event of a batch built to learn: predicts, records the loss and takes one step.
   // Fills `probabilities`, unless it is empty. An error means that nothing has changed.
@@ -60,6 +84,16 @@ class Model {
   // Applies new settings (see MergeConfig), or says why that would lose what has been learned.
   // If the model is being saved, call WriteChanges first.
   absl::Status Update(const v1::ModelConfig& changes, const std::vector<std::string>& paths);
+
+  // Tracked decisions, in model_decisions.cc: see Decisions. Each of the first three also learns
+  // some of the decisions that are ready, though not so many as to take long.
+  std::string Track(std::shared_ptr<const HeldEvents> events, int64_t now);
+  absl::StatusOr<Decisions::Status> Hear(const v1::FeedbackRequest& feedback, int64_t now);
+  void CloseWindows(int64_t now);
+  bool decisions_changed() const { return decisions_.changed(); }  // Since WriteChanges.
+  bool HasWindowsToClose(int64_t now) const { return now >= decisions_due_; }
+  int64_t feedback_window() const { return feedback_window_; }
+  v1::DecisionCounts decision_counts() const;
 
   // Sets what the model starts from, before it learns or anyone else uses it.
   void Prepare(const std::function<void(Encoder&, Rule&)>& set) { set(*encoder_, *rule_); }
@@ -81,24 +115,45 @@ class Model {
   bool ContinueCopy(Copy& copy, StateWriter& out) const;
   void FinishCopy(const Copy& copy, StateWriter& out) const;
 
-  // Restores a model: Read a copy, ReadChanges for each later WriteChanges, then FinishReading.
+  // A copy leaves out the tracked decisions, so that they are not kept for as long as it is.
+  // Take them along with FinishCopy.
+  Decisions::Copy CopyDecisions() const { return decisions_.MakeCopy(); }
+
+  // Restores a model: Read a copy, ReadDecisions if there were any, ReadChanges for each later
+  // WriteChanges, then FinishReading.
   // Bad bytes give DATA_LOSS, after which the model is good only for destroying.
   static absl::StatusOr<std::unique_ptr<Model>> Read(StateReader& in, MemoryBudget* budget);
+  void ReadDecisions(StateReader& in) { decisions_.Read(in); }
   absl::Status ReadChanges(StateReader& in);
   void FinishReading();
 
  private:
   // How far each part had got at some earlier time.
   struct Marks {
-    uint64_t events = 0, event_ids = 0, batch_ids = 0, bulk_revision = 0;
+    uint64_t events = 0, event_ids = 0, batch_ids = 0, bulk_revision = 0, bulk_used = 0,
+             results = 0;
   };
 
-  explicit Model(MemoryBudget* budget) : budget_(budget), charge_(budget) {}
+  // How the events that are being learned were chosen from all traffic.
+  struct Sampling {
+    double share_of_negatives = 1;
+    double offset = 0;  // As in Example.
+  };
+
+  explicit Model(MemoryBudget* budget) : budget_(budget), charge_(budget), decisions_(budget) {}
 
   absl::Status Configure(const v1::ModelConfig& given);
-  absl::Status CheckKinds(const Batch& batch) const;
+  absl::Status CheckFit(const Batch& batch) const;
+  absl::Status TakeTurn(std::shared_lock<FairLock>& lock) const;
+  static size_t EndOfTurn(const Batch& batch, size_t first);
+  static Encoder::Pass& StartPass(const Batch& batch);
   size_t BytesBesideFeatures(size_t more_events, size_t more_ids, size_t more_batches) const;
-  double LearnEvent(const Batch::Event& event, Encoder::Pass& pass);
+  void LearnHeld(const Batch& batch);
+  uint64_t LearnEvents(const Batch& given, const Sampling& sampling,
+                       std::span<double> probabilities);
+  double LearnEvent(const Batch& batch, size_t index, const Sampling& sampling,
+                    Encoder::Pass& pass);
+  void PublishDecisions();
 
   SlotTable& table(int number) const;
   Marks CurrentMarks() const;
@@ -114,18 +169,24 @@ class Model {
   v1::ModelConfig
       config_;  // Resolved, so that a saved model never depends on a release's defaults.
   std::unique_ptr<Rule> rule_;
+  const PricingRule* pricing_ = nullptr;  // The rule, in a pricing model.
   std::unique_ptr<Encoder> encoder_;
   Monitor monitor_{1};
   Charge charge_;
   std::atomic<uint64_t> version_ = 0;
 
-  mutable std::mutex spec_mutex_;
+  std::atomic<int64_t> decisions_due_ = INT64_MAX, feedback_window_ = 0;
+
+  mutable std::mutex shared_mutex_;  // For these two, which readers need without waiting a turn.
   std::shared_ptr<const FeatureSpec> spec_;
+  v1::DecisionCounts decision_counts_;
 
   // The learner's alone.
   RecentIds event_ids_{1}, batch_ids_{1};
   double heaviest_weight_ = 1;
-  double sampling_offset_ = 0;
+  Sampling sampling_;
+  PositionBias position_bias_;
+  Decisions decisions_;
   Marks written_;
   bool settings_written_ = true;
 };

@@ -14,10 +14,20 @@ enum class Section : uint32_t {
   kFields = 3,
   kProgress = 4,  // Always the last.
   kBulk = 5,
+  kDecisions = 6,
+  kPositions = 7,
 };
 
 constexpr Section kTables[] = {Section::kWeights, Section::kFields};
 constexpr int kTableCount = std::size(kTables);
+
+void ReadBulk(StateReader& in, std::span<std::byte> bulk) {
+  const auto offset = in.Get<uint64_t>();
+  const std::string bytes = in.GetBytes();
+  if (in.Expect(offset < bulk.size() && bytes.size() <= bulk.size() - offset, "the rule's state")) {
+    std::memcpy(&bulk[offset], bytes.data(), bytes.size());
+  }
+}
 
 }  // namespace
 
@@ -26,7 +36,9 @@ SlotTable& Model::table(int number) const {
 }
 
 Model::Marks Model::CurrentMarks() const {
-  return {monitor_.events(), event_ids_.total(), batch_ids_.total(), rule_->bulk_state().revision};
+  const Rule::Bulk bulk = rule_->bulk_state();
+  return {monitor_.events(), event_ids_.total(), batch_ids_.total(),
+          bulk.revision,     bulk.used,          position_bias_.results()};
 }
 
 void Model::WriteSettings(StateWriter& out) const {
@@ -49,9 +61,16 @@ absl::Status Model::ReadSettings(StateReader& in) {
 }
 
 void Model::WriteProgress(const Marks& since, StateWriter& out) const {
-  if (const Rule::Bulk bulk = rule_->bulk_state(); bulk.revision != since.bulk_revision) {
+  const Rule::Bulk bulk = rule_->bulk_state();
+  const uint64_t written = bulk.revision == since.bulk_revision ? since.bulk_used : 0;
+  if (bulk.revision != 0 && written < bulk.used) {
     out.Put(Section::kBulk);
-    out.PutBytes(bulk.bytes.first(bulk.used));
+    out.Put(written);
+    out.PutBytes(bulk.bytes.subspan(written, bulk.used - written));
+  }
+  if (position_bias_.results() != since.results) {
+    out.Put(Section::kPositions);
+    out.Put(position_bias_);
   }
   out.Put(Section::kProgress);
   const std::span<const std::byte> shared = rule_->shared_state();
@@ -65,6 +84,7 @@ void Model::WriteProgress(const Marks& since, StateWriter& out) const {
 void Model::ReadProgress(StateReader& in) {
   const std::span<std::byte> shared = rule_->shared_state();
   if (const char* bytes = in.Take(shared.size())) std::memcpy(shared.data(), bytes, shared.size());
+  in.Expect(rule_->IsSound(), "the rule's state");
   heaviest_weight_ = in.Get<double>();
   monitor_.Read(in);
   event_ids_.Read(in);
@@ -76,6 +96,10 @@ void Model::WriteChanges(StateWriter& out) {
   for (int i = 0; i < kTableCount; ++i) {
     out.Put(kTables[i]);
     table(i).WriteChanges(out);
+  }
+  if (decisions_.changed()) {
+    out.Put(Section::kDecisions);
+    decisions_.WriteChanges(out);
   }
   WriteProgress(std::exchange(written_, CurrentMarks()), out);
 }
@@ -121,7 +145,11 @@ absl::Status Model::ReadChanges(StateReader& in) {
     } else if (section == Section::kWeights || section == Section::kFields) {
       table(section == Section::kWeights ? 0 : 1).Read(in);
     } else if (section == Section::kBulk) {
-      in.GetBytes(rule_->bulk_state().bytes);
+      ReadBulk(in, rule_->bulk_state().bytes);
+    } else if (section == Section::kPositions) {
+      position_bias_ = in.Get<PositionBias>();
+    } else if (section == Section::kDecisions) {
+      decisions_.Read(in);
     } else if (in.Expect(section == Section::kProgress, "a section's kind")) {
       ReadProgress(in);
       break;
@@ -135,6 +163,8 @@ void Model::FinishReading() {
   event_ids_.FinishReading();
   batch_ids_.FinishReading();
   charge_.Force(BytesBesideFeatures(0, 0, 0));
+  decisions_.FinishReading();
+  PublishDecisions();
   written_ = CurrentMarks();
   version_ = monitor_.events();
 }

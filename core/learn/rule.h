@@ -47,15 +47,18 @@ class Rule {
   // It goes into every journal record, so it should be small.
   virtual std::span<std::byte> shared_state() = 0;
 
-  // More of the same that is large and changes seldom, and so is journaled only when `revision`
-  // has moved. `used` and `revision` must follow from shared_state(); a revision of 0 means that
-  // the bytes are still as they were made.
+  // More of the same that is large and changes seldom. Until `revision` moves it may only be added
+  // to, and only the additions are journaled. `used` and `revision` must follow from
+  // shared_state(); a revision of 0 means that the bytes are still as they were made.
   struct Bulk {
     std::span<std::byte> bytes;  // Always the same size.
-    size_t used = 0;             // The rest are as they were made.
+    size_t used = 0;             // The rest do not matter.
     uint64_t revision = 0;
   };
   virtual Bulk bulk_state() { return {}; }
+
+  // False if state that has been restored is not safe to use.
+  virtual bool IsSound() const { return true; }
 
   // The log-odds of "yes".
   virtual double Margin(std::span<const Term> terms) const = 0;

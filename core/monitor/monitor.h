@@ -41,9 +41,6 @@ class Monitor {
   // The most memory used after this many events, which may be UINT64_MAX.
   static size_t BytesFor(uint64_t events, size_t window, bool segments);
 
-  // The same without segments, when the window has just been filled.
-  static size_t BytesFor(size_t window) { return BytesFor(window, window, false); }
-
   // Writes what has changed since events() was `since`: everything, for 0.
   void Write(uint64_t since, StateWriter& out) const;
 

@@ -21,6 +21,8 @@ std::string SnapshotName(const SnapshotInfo& snapshot) {
 
 std::string JournalName(uint64_t id) { return fmt::format("{:06}.journal", id); }
 
+std::string DecisionsName(uint64_t id) { return fmt::format("{:06}.decisions", id); }
+
 // Names the file in DATA_LOSS. Other errors already do.
 absl::Status NameDamage(const absl::Status& status, const std::string& path) {
   return absl::IsDataLoss(status) ? Annotate(status, path + " is damaged") : status;
@@ -38,6 +40,10 @@ std::string ModelFolder::SnapshotPath(const SnapshotInfo& snapshot) const {
 
 std::string ModelFolder::JournalPath(uint64_t id) const { return path_ + "/" + JournalName(id); }
 
+std::string ModelFolder::DecisionsPath(uint64_t id) const {
+  return path_ + "/" + DecisionsName(id);
+}
+
 absl::StatusOr<ModelFolder::Listing> ModelFolder::List() const {
   ASSIGN_OR_RETURN(const std::vector<FileSystem::Entry> entries, files_.List(path_));
   Listing listing;
@@ -47,6 +53,7 @@ absl::StatusOr<ModelFolder::Listing> ModelFolder::List() const {
                 &found.unix_seconds);
     if (name == SnapshotName(found)) listing.snapshots.push_back(found);
     if (name == JournalName(found.id)) listing.journals.push_back({found.id, size});
+    if (name == DecisionsName(found.id)) listing.decisions.push_back(found.id);
   }
   std::ranges::sort(listing.snapshots, std::greater(), &SnapshotInfo::id);
   std::ranges::sort(listing.journals, std::less(), &JournalInfo::id);
@@ -73,12 +80,32 @@ absl::StatusOr<std::unique_ptr<Model>> ModelFolder::Load(MemoryBudget* budget) {
   }
   const SnapshotInfo& newest = listing.snapshots.front();
   ASSIGN_OR_RETURN(std::unique_ptr<Model> model, ReadSnapshot(newest, budget));
+  if (std::ranges::count(listing.decisions, newest.id) > 0) {
+    RETURN_IF_ERROR(NameDamage(ReadDecisions(newest.id, *model), DecisionsPath(newest.id)));
+  }
   RETURN_IF_ERROR(ReplayJournals(newest.id, std::move(listing.journals), *model));
   model->FinishReading();
 
   const std::lock_guard lock(mutex_);
   before_journal_.snapshot = newest;
   return model;
+}
+
+absl::Status ModelFolder::ReadDecisions(uint64_t id, Model& model) const {
+  ASSIGN_OR_RETURN(const auto file, files_.Open(DecisionsPath(id), Mode::kRead));
+  FrameReader in(*file, {id, 0});
+  model.ReadDecisions(in);
+  RETURN_IF_ERROR(in.status());
+  return in.EndStream();
+}
+
+absl::Status ModelFolder::WriteDecisions(uint64_t id, const Decisions::Copy& decisions) const {
+  ASSIGN_OR_RETURN(const auto file, files_.Open(DecisionsPath(id), Mode::kCreate));
+  FrameWriter out(*file, {id, 0}, 0);
+  decisions.Write(out);
+  RETURN_IF_ERROR(out.Finish());
+  RETURN_IF_ERROR(file->Sync());
+  return files_.SyncFolder(path_);
 }
 
 absl::Status ModelFolder::ReplayJournals(uint64_t first, std::vector<JournalInfo> journals,
@@ -155,6 +182,7 @@ absl::Status ModelFolder::WriteSnapshot(const Model& model, const Sharing& shari
   RETURN_IF_ERROR(file->Sync());
   if (const auto current = journal()) current->Sync().IgnoreError();
 
+  Decisions::Copy decisions;
   RETURN_IF_ERROR(sharing.as_learner([&] {
     // Only the last journal with records may have a torn tail.
     if (const auto current = journal(); current != nullptr && current->sync_error().ok()) {
@@ -163,8 +191,10 @@ absl::Status ModelFolder::WriteSnapshot(const Model& model, const Sharing& shari
     RETURN_IF_ERROR(writer->Finish());
     snapshot.version = model.version();
     snapshot.bytes = writer->size();
+    decisions = model.CopyDecisions();
     return StartJournal(snapshot.id);
   }));
+  if (!decisions.empty()) RETURN_IF_ERROR(WriteDecisions(snapshot.id, decisions));
   return file->Sync();
 }
 
@@ -197,6 +227,9 @@ absl::Status ModelFolder::Publish(const SnapshotInfo& snapshot) {
   const Listing listing = List().value_or(Listing());
   for (const JournalInfo& journal : listing.journals) {
     if (journal.id < snapshot.id) files_.Remove(JournalPath(journal.id)).IgnoreError();
+  }
+  for (const uint64_t id : listing.decisions) {
+    if (id < snapshot.id) files_.Remove(DecisionsPath(id)).IgnoreError();
   }
   const std::vector<bool> kept = ChooseKept(listing.snapshots);
   for (size_t i = 0; i < kept.size(); ++i) {

@@ -15,7 +15,8 @@ namespace freshet {
 
 // One model's files. Journal n holds the changes after snapshot n, or after journal n - 1 where
 // that snapshot was never finished. So the model is its newest snapshot plus the journals from
-// that number on, and every other snapshot is a place to roll back to.
+// that number on, and every other snapshot is a place to roll back to. The decisions that awaited
+// feedback at the newest snapshot are in a file beside it, which goes when the journals do.
 //
 // Thread-safe, but one Save at a time, and Load is for the model's learner.
 class ModelFolder {
@@ -69,6 +70,7 @@ class ModelFolder {
   struct Listing {
     std::vector<SnapshotInfo> snapshots;  // Newest first.
     std::vector<JournalInfo> journals;    // Oldest first.
+    std::vector<uint64_t> decisions;
   };
 
   absl::StatusOr<Listing> List() const;
@@ -77,6 +79,9 @@ class ModelFolder {
   std::string JournalPath(uint64_t id) const;
   absl::StatusOr<std::unique_ptr<Model>> ReadSnapshot(const SnapshotInfo& snapshot,
                                                       MemoryBudget* budget) const;
+  std::string DecisionsPath(uint64_t id) const;
+  absl::Status ReadDecisions(uint64_t id, Model& model) const;
+  absl::Status WriteDecisions(uint64_t id, const Decisions::Copy& decisions) const;
   absl::Status ReplayJournals(uint64_t first, std::vector<JournalInfo> journals, Model& model);
   absl::Status WriteSnapshot(const Model& model, const Sharing& sharing, SnapshotInfo& snapshot);
   absl::Status StartJournal(uint64_t id);

@@ -38,7 +38,8 @@ absl::StatusOr<std::shared_ptr<const Model>> LiveModel::Current() const {
 
 absl::StatusOr<Metrics> LiveModel::Report(uint32_t curve_window) const {
   ASSIGN_OR_RETURN(const std::shared_ptr<const Model> model, Current());
-  return model->Report({.curve_window = curve_window});
+  return model->Report(
+      {.curve_window = curve_window, .labels_stopped = label_watch_.Stopped(model->version())});
 }
 
 uint64_t LiveModel::memory_bytes() const {
@@ -98,6 +99,36 @@ void LiveModel::Observe(Write write) {
   Post([this, write = std::move(write)]() mutable { Learn(write); });
 }
 
+void LiveModel::Decide(std::function<absl::Status(Model&, int64_t now)> step,
+                       std::function<void(const absl::StatusOr<Model::Learned>&)> done) {
+  Write write;
+  write.step = std::move(step);
+  write.done = std::move(done);
+  Observe(std::move(write));
+}
+
+void LiveModel::Tick() {
+  const auto model = Current();
+  if (!model.ok()) return;
+  const int64_t now = home_.options.steady_milliseconds();
+  label_watch_.Look((*model)->version(), now, (*model)->feedback_window());
+  if ((*model)->HasWindowsToClose(now) && !closing_windows_.exchange(true)) CloseWindows();
+}
+
+// A few at a time, so that calls get their turns.
+void LiveModel::CloseWindows() {
+  const auto step = [](Model& model, int64_t now) {
+    model.CloseWindows(now);
+    return absl::OkStatus();
+  };
+  Decide(step, [this](const absl::StatusOr<Model::Learned>& result) {
+    if (result.ok() && model_->HasWindowsToClose(home_.options.steady_milliseconds())) {
+      return CloseWindows();
+    }
+    closing_windows_ = false;
+  });
+}
+
 void LiveModel::Hurry() {
   Post([this] { urgent_ = true; });
 }
@@ -126,12 +157,18 @@ void LiveModel::Learn(Write& write) {
     result = absl::AbortedError("an earlier batch failed");
   } else if (absl::Status refusal = problem(); !refusal.ok()) {
     result = std::move(refusal);
-  } else {
+  } else if (write.batch != nullptr) {
     result = model_->Learn(*write.batch, write.probabilities);
+    changed_ |= result.ok();
+  } else if (absl::Status status = write.step(*model_, home_.options.steady_milliseconds());
+             !status.ok()) {
+    result = std::move(status);
+  } else {
+    result = Model::Learned{model_->version(), 0};
+    changed_ |= model_->decisions_changed();
   }
   if (!result.ok() && write.series_failed != nullptr) *write.series_failed = true;
   if (write.batch_released != nullptr) write.batch_released();
-  changed_ |= result.ok();
   urgent_ |= write.urgent || !result.ok();
   if (!write.urgent) last_learned_ = Time::clock::now();
   unacknowledged_.push_back({std::move(write), std::move(result)});

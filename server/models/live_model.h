@@ -10,6 +10,7 @@
 
 #include "core/learn/model.h"
 #include "core/store/model_folder.h"
+#include "server/models/label_watch.h"
 #include "server/models/options.h"
 #include "server/models/thread_pool.h"
 
@@ -34,7 +35,7 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
 
   // A batch to learn. The callbacks run on the learner, in the order of the Observe calls.
   struct Write {
-    const Batch* batch;
+    const Batch* batch = nullptr;
     std::span<double> probabilities;
 
     // False lets the acknowledgement wait up to a second, to share its journal record with more.
@@ -43,7 +44,8 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
     // Shared by a series of writes, of which none is learned once one has failed.
     bool* series_failed = nullptr;
 
-    std::function<void()> batch_released;  // Optional.
+    std::function<absl::Status(Model&, int64_t now)> step;  // Instead of a batch: see Decide.
+    std::function<void()> batch_released;                   // Optional.
     std::function<void(const absl::StatusOr<Model::Learned>&)> done;
   };
 
@@ -67,6 +69,18 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
   absl::Status problem() const;
 
   void Observe(Write write);
+
+  // Has the learner run a step on the model's tracked decisions, and calls `done` once its changes
+  // are as safe as an Observe's. `now` is from RegistryOptions::steady_milliseconds.
+  void Decide(std::function<absl::Status(Model&, int64_t now)> step,
+              std::function<void(const absl::StatusOr<Model::Learned>&)> done);
+
+  // For calling several times a second, from one thread at a time: has the learner close the
+  // feedback windows that are due, and notices when labels have stopped.
+  void Tick();
+
+  // Notes that predictions are being asked for.
+  void CountAnswer() { label_watch_.CountAnswer(); }
 
   // Acknowledges all earlier writes as soon as possible.
   void Hurry();
@@ -128,6 +142,7 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
 
   // For the learner.
   void Drain();
+  void CloseWindows();
   void Learn(Write& write);
   void AcknowledgeIfDue();
   void Acknowledge(const absl::Status& written);
@@ -138,6 +153,9 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
   Home& home_;
   const std::string name_;
   ModelFolder folder_;
+
+  LabelWatch label_watch_;
+  std::atomic<bool> closing_windows_ = false;
 
   std::mutex admin_mutex_;  // One of the waiting calls at a time.
   std::atomic<int> admin_waiters_ = 0;

@@ -29,7 +29,12 @@ struct RegistryOptions {
     return std::chrono::system_clock::to_time_t(std::chrono::system_clock::now());
   };
 
-  // False leaves it to the caller to run Registry::SyncJournals and Registry::Maintain.
+  // For feedback windows. It never goes back, and may start anywhere.
+  std::function<int64_t()> steady_milliseconds = [] {
+    return std::chrono::steady_clock::now().time_since_epoch() / std::chrono::milliseconds(1);
+  };
+
+  // False leaves it to the caller to run Registry's rounds of background work.
   bool background = true;
 };
 

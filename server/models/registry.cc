@@ -48,7 +48,7 @@ Registry::Registry(const RegistryOptions& options)
       files_(*options.files),
       models_path_(options.data_dir + "/models"),
       scratch_path_(options.data_dir + "/scratch"),
-      background_("storage", options.background ? 2 : 0) {}
+      background_("storage", options.background ? 3 : 0) {}
 
 Registry::~Registry() {
   stopping_ = true;
@@ -60,6 +60,7 @@ absl::StatusOr<std::unique_ptr<Registry>> Registry::Open(const RegistryOptions& 
   std::unique_ptr<Registry> registry(new Registry(options));
   RETURN_IF_ERROR(registry->LoadAll());
   registry->Repeat(&Registry::SyncJournals);
+  registry->Repeat(&Registry::Tick);
   registry->Repeat(&Registry::Maintain);
   return registry;
 }
@@ -111,6 +112,10 @@ void Registry::SyncJournals() {
   std::erase_if(models, [](const auto& model) { return !model->NeedsSync(); });
   if (models.size() > kManyJournals) files_.FlushVolume(models_path_);
   for (const auto& model : models) model->Sync();
+}
+
+void Registry::Tick() {
+  for (const auto& model : List()) model->Tick();
 }
 
 void Registry::Maintain() {

@@ -65,6 +65,7 @@ class Registry {
 
   // One round of the background work.
   void SyncJournals();
+  void Tick();
   void Maintain();
 
  private:

@@ -1,0 +1,140 @@
+// The part of Encoder that gives terms to crosses.
+//
+// Of all the pairs of a context's feature and another, few matter, and the rest would add only
+// noise. So each pair has a scale for its inputs, learned from whether its share of the margin,
+// which rests on earlier events alone, helps to predict the next.
+
+#include <algorithm>
+
+#include "core/learn/encoder.h"
+
+namespace freshet {
+namespace {
+
+constexpr float kFirstScale = 0.3, kLeastScale = 0.03, kMostScale = 3;
+
+// Of a scale's logarithm: its variance at first, what that gains with each use, and its longest
+// step.
+constexpr float kFirstVariance = 1, kDrift = 1e-7, kLongestStep = 0.25;
+
+}  // namespace
+
+void Encoder::ListCrosses(const Batch::Event& event, const Term* end, Pass& pass) const {
+  if (!std::exchange(pass.crosser_started_, true)) pass.crosser_.Start(*pass.batch_, spec_);
+  pass.first_cross_ = end - pass.terms_.data();
+  pass.crosser_.Gather(event, {pass.terms_.data(), end});
+  pass.crosses_.clear();
+  for (const Crosser::Factor& item : pass.crosser_.items()) {
+    pass.crosser_.CrossWithContext(item, pass.crosses_);
+  }
+  pass.crosser_.CrossNamed(pass.crosses_);
+}
+
+template <typename Self>
+Encoder::Relevance* Encoder::FindRelevance(Self& self, uint64_t pair, Pass& pass) {
+  Pass::KnownPair& known = pass.known_pairs_[(pair >> 32) % Pass::kKnownPairs];
+  if (known.key == pair && known.era == pass.era_) return known.relevance;
+  const Slot slot = self.fields_.Find(pair);
+  if (slot == kNoSlot) return nullptr;
+  auto* const relevance = reinterpret_cast<Relevance*>(self.fields_.state(slot));
+  if constexpr (!std::is_const_v<Self>) {
+    self.fields_.Use({&slot, 1});
+    if (!SlotTable::Finder(self.fields_).IsSettled(slot, self.fields_.settled_mark())) {
+      return relevance;
+    }
+  }
+  known = {pair, pass.era_, relevance};
+  return relevance;
+}
+
+template <typename Self>
+Term* Encoder::FindCrosses(Self& self, std::vector<Crosser::Cross>& crosses, Term* term,
+                           Pass& pass) {
+  constexpr bool kLearning = !std::is_const_v<Self>;
+  const SlotTable::Finder weights(self.weights_);
+  for (const Crosser::Cross& cross : crosses) weights.Prefetch(cross.key);
+  auto kept = crosses.begin();
+  for (const Crosser::Cross& cross : crosses) {
+    Slot slot = weights.Hint(cross.key);
+    if (!weights.IsAt(cross.key, slot)) slot = self.weights_.Find(cross.key);
+    if constexpr (kLearning) {
+      if (slot != kNoSlot) self.weights_.Use({&slot, 1});
+    }
+    Relevance* relevance = nullptr;
+    if (cross.pair != 0) {
+      if (kLearning || slot != kNoSlot) relevance = FindRelevance(self, cross.pair, pass);
+      if (relevance == nullptr || slot == kNoSlot) {
+        if constexpr (kLearning) pass.new_crosses_.push_back(cross);
+        continue;
+      }
+    }
+    *term = {slot != kNoSlot ? weights.state(slot) : self.fresh_.template as<std::byte>(),
+             relevance != nullptr ? cross.x * relevance->scale : cross.x};
+    if constexpr (kLearning) {
+      if (slot == kNoSlot) pass.absent_.push_back({cross.key, term, Batch::Token::kSparse});
+      pass.relevances_.push_back(relevance);
+    }
+    ++term;
+    *kept++ = cross;
+  }
+  crosses.erase(kept, crosses.end());
+  return term;
+}
+
+Term* Encoder::LookCrosses(std::vector<Crosser::Cross>& crosses, Term* terms, Pass& pass) const {
+  return FindCrosses(*this, crosses, terms, pass);
+}
+
+Term* Encoder::EncodeCrosses(const Batch::Event& event, Term* end, Pass& pass) const {
+  ListCrosses(event, end, pass);
+  return LookCrosses(pass.crosses_, end, pass);
+}
+
+Term* Encoder::EncodeCrosses(const Batch::Event& event, Term* end, Pass& pass) {
+  ListCrosses(event, end, pass);
+  pass.relevances_.clear();
+  return FindCrosses(*this, pass.crosses_, end, pass);
+}
+
+void Encoder::AdmitCrosses(Pass& pass) {
+  for (const Crosser::Cross& cross : pass.new_crosses_) {
+    if (Term unused{}; weights_.Find(cross.key) == kNoSlot) {
+      Admit({cross.key, &unused, Batch::Token::kSparse}, pass);
+    }
+    if (fields_.Find(cross.pair) != kNoSlot) continue;
+    if (const Slot slot = AdmitField(cross.pair, FieldKind::kUnknown); slot != kNoSlot) {
+      new (fields_.state(slot)) Relevance{0, kFirstScale, kFirstVariance};
+    }
+  }
+  pass.new_crosses_.clear();
+}
+
+// The adaptive rule's step, with each cross's share as the input and the scale's log as the weight.
+void Encoder::WeighCrosses(std::span<const Term> terms, const Rule& rule, const Example& example,
+                           double p, Pass& pass) {
+  if (pass.crosses_.empty() || pass.crosses_.front().pair == 0) return;  // Named ones come last.
+  pass.shares_.resize(terms.size());
+  rule.Apportion(terms, pass.shares_);
+  const double* const shares = &pass.shares_[pass.first_cross_];
+  const std::span relevances(pass.relevances_.begin(),
+                             std::ranges::find(pass.relevances_, nullptr));
+
+  double s = 0;
+  for (size_t i = 0; i < relevances.size(); ++i)
+    s += relevances[i]->variance * shares[i] * shares[i];
+  const double h = example.weight * p * (1 - p);
+  const double gain = example.weight * ((example.label ? 1 : 0) - p) / (1 + h * s);
+  const double shrink = h / (1 + h * s);
+  for (size_t i = 0; i < relevances.size(); ++i) {
+    Relevance& relevance = *relevances[i];
+    const double along = relevance.variance * shares[i];
+    const float step = Within(static_cast<float>(along * gain), kLongestStep);
+    relevance.scale =
+        std::clamp(relevance.scale * (1 + step + step * step / 2), kLeastScale, kMostScale);
+    relevance.variance =
+        std::clamp(relevance.variance - static_cast<float>(along * along * shrink) + kDrift, 0.0F,
+                   kFirstVariance);
+  }
+}
+
+}  // namespace freshet

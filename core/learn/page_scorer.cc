@@ -1,0 +1,60 @@
+#include "core/learn/page_scorer.h"
+
+namespace freshet {
+namespace {
+
+Term AsTerm(Effect* effect, float x) { return {reinterpret_cast<std::byte*>(effect), x}; }
+
+}  // namespace
+
+void PageScorer::Start(const Batch& page, const Encoder& encoder, const Rule& rule) {
+  pass_.Start(page);
+  crosser_.Start(page, encoder.spec());
+  const std::span<const Term> terms = encoder.LookAlone(page.context, pass_);
+  crosser_.Gather(page.context, terms);
+  context_ = rule.Fold(terms);
+  context_variance_ = rule.Score(terms, {}).variance;
+  sums_used_ = 0;
+  ++era_;
+}
+
+Effect* PageScorer::SumCrosses(const Crosser::Factor& item, const Encoder& encoder,
+                               const Rule& rule) {
+  Known& known = known_[item.key % (2 * kSums)];
+  if (known.key == item.key && known.era == era_) return known.sum;
+  const Crosser::Factor unit = {item.key, item.field_key, 1, 0};
+  crosses_.clear();
+  crosser_.CrossWithContext(unit, crosses_);
+  Term* const end = encoder.LookCrosses(crosses_, terms_.data(), pass_);
+  known = {item.key, era_, crosses_.empty() ? nullptr : &sums_[sums_used_++]};
+  if (known.sum != nullptr) *known.sum = rule.Fold({terms_.data(), end});
+  return known.sum;
+}
+
+Appeal PageScorer::Score(const Batch::Event& candidate, const Encoder& encoder, const Rule& rule) {
+  if (sums_used_ + Crosser::kMaxItemValues > kSums) {
+    sums_used_ = 0;
+    ++era_;
+  }
+  const std::span<const Term> own = encoder.LookAlone(candidate, pass_);
+  crosser_.Gather(candidate, own);
+
+  Term folded[Crosser::kMaxItemValues + 2];
+  Term* end = folded;
+  *end++ = AsTerm(&context_, 1);
+  for (const Crosser::Factor& item : crosser_.items()) {
+    if (Effect* sum = SumCrosses(item, encoder, rule)) *end++ = AsTerm(sum, item.x);
+  }
+  Effect named;
+  crosses_.clear();
+  crosser_.CrossNamed(crosses_);
+  if (!crosses_.empty()) {
+    named = rule.Fold({terms_.data(), encoder.LookCrosses(crosses_, terms_.data(), pass_)});
+    *end++ = AsTerm(&named, 1);
+  }
+  const Estimate estimate = rule.Score(own, {folded, end});
+  return {static_cast<float>(estimate.margin),
+          static_cast<float>(std::max(0.0, estimate.variance - context_variance_))};
+}
+
+}  // namespace freshet
