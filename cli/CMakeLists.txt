@@ -8,6 +8,8 @@ add_subdirectory(fit)
 freshet_program(freshet
   SOURCES
     commands.cc
+    decide.cc
+    decide_flags.cc
     main.cc
     model.cc
     observe.cc

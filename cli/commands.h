@@ -19,6 +19,7 @@ void AddServeCommand(CLI::App& app, Action& action);
 void AddObserveCommand(CLI::App& app, Action& action);
 void AddPredictCommand(CLI::App& app, Action& action);
 void AddStatusCommand(CLI::App& app, Action& action);
+void AddDecisionCommands(CLI::App& app, Action& action);  // quote, rank, feedback and explain.
 void AddModelCommand(CLI::App& app, Action& action);
 void AddReplayCommand(CLI::App& app, Action& action);
 void AddFitCommands(CLI::App& app, Action& action);

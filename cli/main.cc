@@ -39,6 +39,7 @@ int main(int argc, char** argv) {
   freshet::cli::AddServeCommand(app, action);
   freshet::cli::AddObserveCommand(app, action);
   freshet::cli::AddPredictCommand(app, action);
+  freshet::cli::AddDecisionCommands(app, action);
   freshet::cli::AddStatusCommand(app, action);
   freshet::cli::AddModelCommand(app, action);
   freshet::cli::AddReplayCommand(app, action);

@@ -13,23 +13,6 @@
 namespace freshet::cli {
 namespace {
 
-using Row = std::vector<std::string>;
-
-// Lines of left-aligned columns.
-std::string Table(const std::vector<Row>& rows, std::string_view indent = "") {
-  std::vector<size_t> widths(rows.front().size());
-  for (const Row& row : rows) {
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-  }
-  std::string text;
-  for (const Row& row : rows) {
-    text += indent;
-    for (size_t i = 0; i < row.size(); ++i) text += fmt::format("{:{}}", row[i], widths[i] + 2);
-    text.erase(text.find_last_not_of(' ') + 1) += '\n';
-  }
-  return text;
-}
-
 // Under the names of their flags.
 std::string Settings(const v1::ModelConfig& config) {
   std::vector<Row> rows = {{"rule", config.rule()},
@@ -44,9 +27,25 @@ std::string Settings(const v1::ModelConfig& config) {
   add("c1", config.has_c1(), config.c1());
   add("c2", config.has_c2(), config.c2());
   add("l2", config.has_l2(), config.l2());
-  Row names;
-  for (const std::string& name : config.categorical()) names.push_back(Quoted(name));
-  if (!names.empty()) rows.push_back({"categorical", fmt::format("{}", fmt::join(names, ", "))});
+  add("l1", config.has_l1(), config.l1());
+  add("batch-size", config.has_batch_size(), config.batch_size());
+  rows.push_back({"feedback-window", fmt::format("{} s", config.feedback_window_seconds())});
+  rows.push_back({"max-decision-memory", Bytes(config.max_decision_bytes())});
+  const auto add_names = [&](const char* name, const auto& given) {
+    Row names;
+    for (const std::string& text : given) {
+      if (!text.empty()) names.push_back(Quoted(text));
+    }
+    if (!names.empty()) rows.push_back({name, fmt::to_string(fmt::join(names, ", "))});
+  };
+  add_names("price-feature", Row{config.price_feature()});
+  add_names("segment-feature", Row{config.segment_feature()});
+  add_names("shadow-of", Row{config.shadow_of()});
+  add_names("categorical", config.categorical());
+  add_names("text", config.text());
+  add_names("ignore", config.ignore());
+  add_names("crosses", config.crosses());
+  add_names("context", config.context());
   return "Settings\n" + Table(rows, "  ");
 }
 

@@ -33,6 +33,20 @@ void AppendLines(std::span<const double> probabilities, std::string& text) {
   }
 }
 
+std::string Table(const std::vector<Row>& rows, std::string_view indent) {
+  std::vector<size_t> widths(rows.front().size());
+  for (const Row& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text;
+  for (const Row& row : rows) {
+    text += indent;
+    for (size_t i = 0; i < row.size(); ++i) text += fmt::format("{:{}}", row[i], widths[i] + 2);
+    text.erase(text.find_last_not_of(' ') + 1) += '\n';
+  }
+  return text;
+}
+
 std::string Grouped(uint64_t count) { return fmt::format("{}", fmt::group_digits(count)); }
 
 std::string Events(uint64_t count) { return Grouped(count) + (count == 1 ? " event" : " events"); }

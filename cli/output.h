@@ -10,6 +10,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace freshet::cli {
 
@@ -21,6 +22,10 @@ absl::Status Print(std::string_view text);
 
 // Appends one probability a line, each the shortest decimal that reads back as the same number.
 void AppendLines(std::span<const double> probabilities, std::string& text);
+
+// Lines of left-aligned columns.
+using Row = std::vector<std::string>;
+std::string Table(const std::vector<Row>& rows, std::string_view indent = "");
 
 // "1,234,567".
 std::string Grouped(uint64_t count);

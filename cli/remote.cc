@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "core/base/status.h"
+#include "core/features/feature_spec.h"
 
 namespace freshet::cli {
 
@@ -27,8 +28,7 @@ absl::StatusOr<Client> Connect(const ServerFlags& flags) {
 }
 
 absl::StatusOr<std::unique_ptr<EventReader>> OpenForModel(FileFlags file, const v1::Model& model) {
-  const auto& declared = model.config().categorical();
-  file.options.model_categorical.assign(declared.begin(), declared.end());
+  file.options.model_categorical = NamesReadAsText(model.config());
   return EventReader::Open(file.path, file.options);
 }
 

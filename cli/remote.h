@@ -21,7 +21,7 @@ absl::StatusOr<std::unique_ptr<EventReader>> OpenForModel(FileFlags file, const 
 inline constexpr size_t kEventsPerCall = 8192;
 
 // Passes what a reader finds to a ColumnBuilder.
-class ColumnSink final : public EventSink {
+class ColumnSink : public EventSink {
  public:
   explicit ColumnSink(ColumnBuilder& builder) : builder_(builder) {}
 

@@ -98,6 +98,7 @@ absl::Status Replay(const ReplayFlags& flags) {
   ASSIGN_OR_RETURN(const auto model, Model::Create(flags.config));
   ReaderOptions options = flags.file.options;
   options.categorical.assign(flags.config.categorical().begin(), flags.config.categorical().end());
+  options.model_categorical = NamesReadAsText(flags.config);
   ASSIGN_OR_RETURN(const auto reader, EventReader::Open(flags.file.path, options));
   PredictionFile predictions;
   RETURN_IF_ERROR(predictions.Open(flags));

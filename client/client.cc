@@ -1,6 +1,6 @@
 #include "freshet/client.h"
 
-#include "client/connection.h"
+#include "client/call.h"
 #include "client/input_limits.h"
 #include "client/to_struct.h"
 #include "client/unique_id.h"
@@ -8,47 +8,6 @@
 
 namespace freshet {
 inline namespace client {
-namespace {
-
-using Stub = v1::Freshet::Stub;
-
-struct Patience {
-  absl::Duration attempt;
-  absl::Duration retry_budget = absl::ZeroDuration();
-  absl::Time deadline = absl::InfiniteFuture();
-};
-
-// For a call that changes nothing: any number of attempts within one deadline.
-Patience ToRead(const Connection& connection) {
-  const absl::Duration timeout = connection.options().timeout;
-  return {timeout, timeout, absl::Now() + timeout};
-}
-
-template <typename Request, typename Response>
-absl::StatusOr<Response> Call(Connection& connection,
-                              grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
-                                                           Response*),
-                              const Request& request, const Patience& patience) {
-  // gRPC would call this RESOURCE_EXHAUSTED, which invites retries.
-  if (request.ByteSizeLong() > input::kMaxMessageBytes) {
-    return absl::InvalidArgumentError(fmt::format("the request is over {} MiB; send less at a time",
-                                                  input::kMaxMessageBytes >> 20));
-  }
-  Retrier retrier(connection, patience.retry_budget, patience.deadline);
-  absl::Status status;
-  do {
-    grpc::ClientContext context;
-    status =
-        connection.Prepare(context, std::min(patience.deadline, absl::Now() + patience.attempt));
-    if (!status.ok()) continue;
-    Response response;
-    status = connection.Explain((connection.stub().*method)(&context, request, &response));
-    if (status.ok()) return response;
-  } while (retrier.BackOff(status));
-  return status;
-}
-
-}  // namespace
 
 absl::StatusOr<Client> Client::Create(const ClientOptions& options) {
   auto connection = Connection::Create(options);
@@ -67,8 +26,7 @@ absl::StatusOr<v1::ObserveResponse> Client::Observe(const Features& features, bo
   absl::Status status = ToStruct(features, *request.mutable_features());
   status.Update(ToMap(options.sparse, *request.mutable_sparse()));
   if (!status.ok()) return status;
-  return Call(*connection_, &Stub::Observe, request,
-              {connection_->options().timeout, connection_->options().retry_budget});
+  return Call(*connection_, &Stub::Observe, request, ToWriteOnce(*connection_));
 }
 
 absl::StatusOr<v1::PredictResponse> Client::Predict(const Features& features,

@@ -16,6 +16,7 @@
 #include <string>
 #include <vector>
 
+#include "freshet/decisions.h"
 #include "freshet/features.h"
 #include "freshet/options.h"
 #include "freshet/v1/freshet.pb.h"
@@ -52,6 +53,43 @@ class Client {
   // The same, for events from a ColumnBuilder.
   absl::StatusOr<v1::PredictBatchResponse> PredictColumns(v1::Columns events,
                                                           const Features& context = {}) const;
+
+  // Decisions, in client_decisions.cc. One that is tracked is sent once, since a second would be
+  // learned as a silence.
+
+  // Predict with `track`: give the response's decision_id to Accepted.
+  absl::StatusOr<v1::PredictResponse> PredictAndTrack(const Features& features,
+                                                      const SparseVector& sparse = {}) const;
+
+  absl::StatusOr<v1::QuoteResponse> Quote(const Features& features,
+                                          const QuoteOptions& options) const;
+
+  absl::StatusOr<v1::RankResponse> Rank(const std::vector<Candidate>& candidates,
+                                        const RankOptions& options = {}) const;
+
+  // Learns a page from a log: its results in the order shown, and the ids that were clicked.
+  // Of the options it reads the context and the query. It is retried as Observe is.
+  absl::StatusOr<v1::ObserveBatchResponse> ObservePage(const std::vector<Candidate>& shown,
+                                                       const std::vector<std::string>& clicked,
+                                                       const RankOptions& options = {}) const;
+
+  // Feedback, retried as Observe is. Without `final`, more may follow until the window closes.
+  absl::StatusOr<v1::FeedbackResponse> Accepted(const std::string& decision_id, bool accepted,
+                                                bool final = true) const;
+  absl::StatusOr<v1::FeedbackResponse> Clicked(const std::string& decision_id,
+                                               const std::vector<std::string>& ids,
+                                               bool final = false) const;
+  absl::StatusOr<v1::FeedbackResponse> Cancel(const std::string& decision_id) const;
+
+  absl::StatusOr<v1::ExplainResponse> Explain(const Features& features,
+                                              const SparseVector& sparse = {}) const;
+
+  // The same calls with their messages as they are, but for `model`.
+  absl::StatusOr<v1::QuoteResponse> Send(v1::QuoteRequest request) const;
+  absl::StatusOr<v1::RankResponse> Send(v1::RankRequest request) const;
+  absl::StatusOr<v1::ObserveBatchResponse> Send(v1::ObserveBatchRequest request) const;
+  absl::StatusOr<v1::FeedbackResponse> Send(v1::FeedbackRequest request) const;
+  absl::StatusOr<v1::ExplainResponse> Send(v1::ExplainRequest request) const;
 
   // A `curve_window` asks for the latest losses too, with about that many events to a point.
   absl::StatusOr<v1::Convergence> GetConvergence(uint32_t curve_window = 0) const;
