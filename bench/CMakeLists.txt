@@ -10,8 +10,9 @@ freshet_library(freshet_bench_tools
 freshet_program(freshet-bench
   SOURCES call_cases.cc file_cases.cc load.cc main.cc size_cases.cc stream_cases.cc target.cc
           http_cases.cc monitor_cases.cc fit_cases.cc fit_trial.cc rule_cases.cc
+          decision_cases.cc vw_pricing.cc
   LIBRARIES absl::strings CLI11::CLI11 freshet_bench_tools freshet_client freshet_json
-            freshet_monitor_trials freshet_fit_reference)
+            freshet_monitor_trials freshet_fit_reference freshet_server freshet_sim_trials)
 
 freshet_test(bench_tools_test SOURCES tools_test.cc LIBRARIES freshet_bench_tools)
 

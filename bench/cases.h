@@ -56,6 +56,13 @@ absl::Status ScrapeCase(const Settings& settings);
 absl::Status DiagnosisCase(const Settings& settings);
 absl::Status MonitorCase(const Settings& settings);
 
+// decision_cases.cc
+absl::Status PricingCase(const Settings& settings);
+absl::Status VwPricingCase(const Settings& settings);
+absl::Status RankingCase(const Settings& settings);
+absl::Status DelayCase(const Settings& settings);
+absl::Status DecideCase(const Settings& settings);
+
 // size_cases.cc
 absl::Status MemoryCase(const Settings& settings);
 absl::Status CapCase(const Settings& settings);

@@ -22,9 +22,12 @@ class Vw {
   // The mean log loss on a file, each event predicted before it is learned.
   absl::StatusOr<double> Loss(const std::string& path) const;
 
- private:
+  bool available() const { return !python_.empty(); }
+
+  // The command that runs it with these further arguments.
   std::vector<std::string> Command(const std::vector<std::string>& arguments) const;
 
+ private:
   std::string python_;
 };
 

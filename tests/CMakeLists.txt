@@ -4,6 +4,7 @@ include(GoogleTest)
 
 add_subdirectory(support)
 add_subdirectory(core)
+add_subdirectory(decide)
 add_subdirectory(fit)
 add_subdirectory(formats)
 add_subdirectory(monitor)

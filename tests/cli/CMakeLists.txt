@@ -1,5 +1,5 @@
 freshet_test(cli_test
-  SOURCES file_commands_test.cc model_commands_test.cc status_test.cc
+  SOURCES decide_commands_test.cc file_commands_test.cc model_commands_test.cc status_test.cc
           ../../cli/output.cc ../../cli/status_text.cc
   LIBRARIES freshet_client freshet_server_process)
 target_compile_definitions(cli_test PRIVATE FRESHET_SOURCE_DIR="${PROJECT_SOURCE_DIR}"

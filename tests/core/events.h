@@ -60,6 +60,18 @@ inline double Ask(const Model& model, const v1::Event& event) {
 
 inline double Ask(const Model& model, const std::string& json) { return Ask(model, Event(json)); }
 
+// `json` is an ExplainRequest.
+inline absl::StatusOr<v1::ExplainResponse> Explain(const Model& model, const std::string& json) {
+  const auto request = FromJson<v1::ExplainRequest>(json);
+  Batch batch;
+  BatchBuilder builder;
+  builder.Start(model.spec(), Purpose::kPredict, batch);
+  RETURN_IF_ERROR(DecodeToExplain(request, builder));
+  v1::ExplainResponse response;
+  RETURN_IF_ERROR(model.Explain(batch, response));
+  return response;
+}
+
 // All of a model's state, for comparing.
 inline std::string StateOf(const Model& model) {
   struct Buffer {

@@ -30,11 +30,17 @@ void TestStore::Restart(std::unique_ptr<MemoryFileSystem> left) {
   options.data_dir = "/data";
   options.files = files.get();
   options.unix_seconds = [this] { return now.load(); };
+  options.steady_milliseconds = [this] { return now * 1000; };
   registry_ = Must(Registry::Open(options));
 }
 
 void TestStore::Wait(int64_t seconds) {
   now += seconds;
+  registry_->Tick();
+  for (const auto& model : registry_->List()) {
+    const auto current = model->Current();
+    if (current.ok() && (*current)->decision_counts().tracked() > 0) model->Flush().IgnoreError();
+  }
   registry_->SyncJournals();
   registry_->Maintain();
 }
