@@ -70,15 +70,13 @@ absl::StatusOr<T> FirstToReach(const std::string& figure, double goal, std::vect
   return settings.back();
 }
 
-const std::vector<double> kEpsilons = {10,   3,    1,    .3,   .1,   .03, .01,
-                                       3e-3, 1e-3, 3e-4, 1e-4, 1e-5, 1e-6};
-
 // LIBLINEAR at the loosest tolerance that brings `figure` down to `goal`.
 absl::StatusOr<Trial> LoosestLiblinear(const FitTrial& trial, int solver, const std::string& figure,
                                        double goal) {
   const auto run = [&trial, solver](double epsilon) { return trial.Liblinear({solver, epsilon}); };
-  std::vector<double> epsilons = kEpsilons;
-  if (solver == 0) std::erase_if(epsilons, [](double epsilon) { return epsilon > 0.1; });
+  std::vector<double> epsilons = {10, 1, 0.1};
+  if (solver == 0) epsilons = {0.1, 0.03};
+  epsilons.insert(epsilons.end(), {0.01, 3e-3, 1e-3, 1e-4, 1e-5, 1e-6});
   ASSIGN_OR_RETURN(const double epsilon, FirstToReach(figure, goal, epsilons, run));
   return Trial{fmt::format("LIBLINEAR -s {} -e {}", solver, epsilon), [=] { return run(epsilon); }};
 }

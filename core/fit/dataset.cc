@@ -42,6 +42,8 @@ DatasetBuilder::DatasetBuilder(std::unique_ptr<Model> model, bool intercept, Gro
     : model_(std::move(model)), group_(group), columns_(intercept ? 1 : 0) {
   model_->Prepare([&](Encoder& encoder, Rule&) { encoder_ = &encoder; });
   data_.intercept = intercept;
+  const v1::ModelConfig config = model_->Summarise().config;
+  crosses_ = !config.crosses().empty() || !config.context().empty();
 }
 
 absl::Status DatasetBuilder::CheckKinds(const Batch& batch) const {
@@ -130,7 +132,8 @@ absl::Status DatasetBuilder::Add(Batch& batch) {
   }
   const Batch::Event& last = batch.events.back();
   const size_t numbers = last.first_number + last.number_count;
-  if (held_.empty() && numbers == 0 && (group_.rank() == 0 || batch.fields.empty())) {
+  const bool final = numbers == 0 && !crosses_ && (group_.rank() == 0 || batch.fields.empty());
+  if (final && held_.empty()) {
     RETURN_IF_ERROR(CheckKinds(batch));
     pass_.Start(batch);
     for (const Batch::Event& event : batch.events) {

@@ -1,5 +1,5 @@
-// Every lane of the adaptive rule starts at the fitted weights, each as sure of them as the data
-// warrants, so that the first live events do not undo the fit.
+// Every lane of the adaptive rule starts at the fitted weights. Those that assume a steady world
+// are as sure of them as the data warrants; those that assume drift are as free to move as ever.
 //
 // The first lane has no variance at all. It keeps the fit for good, and at first it alone answers;
 // the mixer gives the others a say as they do better.
@@ -21,7 +21,8 @@ adaptive::Weight Fitted(double mean, double precision, std::span<const float, kL
   adaptive::Weight weight{};
   std::ranges::fill(weight.mean, static_cast<float>(mean));
   for (size_t lane = 1; lane < kLanes; ++lane) {
-    weight.variance[lane] = static_cast<float>(std::min<double>(priors[lane], 1 / precision));
+    const double settled = std::min<double>(priors[lane], 1 / precision);
+    weight.variance[lane] = adaptive::kDrift[lane] > 0 ? priors[lane] : static_cast<float>(settled);
   }
   return weight;
 }
