@@ -196,14 +196,23 @@ absl::Status FitKnownCase(const Settings& settings) {
     return Words{"--solver", solver, "--sampling", sampling};
   };
   const size_t many = settings.Scaled(50'000) + 100;
-  RETURN_IF_ERROR(Race(
-      settings, "with uneven row norms", {many, 1000, 20, false, 1.5},
-      {method("dfsdca", "uniform"), method("dfsdca", "importance"), method("dfsdca", "adaptive"),
-       method("dfsdca", "nice"), method("dfsdca", "importance-nice")}));
+  const std::vector<Words> samplings = {method("dfsdca", "uniform"), method("dfsdca", "importance"),
+                                        method("dfsdca", "adaptive"), method("dfsdca", "nice"),
+                                        method("dfsdca", "importance-nice")};
+  reference::Shape uneven = {.rows = many, .columns = 1000, .per_row = 20, .norm_spread = 1.5};
+  RETURN_IF_ERROR(Race(settings, "uneven norms, long rows easy to classify", uneven, samplings));
+  uneven.signal = 0.03;
+  RETURN_IF_ERROR(Race(settings, "uneven norms, noisy labels", uneven, samplings));
+
   const std::vector<Words> rivals = {method("nsync", "importance"), method("dfsdca", "importance")};
-  // Long rows make the problem hard enough for the choice to matter.
-  RETURN_IF_ERROR(Race(settings, "dense", {100, many, many, false, 0, 0.3, 10}, rivals));
-  return Race(settings, "dense", {many, 100, 100, false, 0, 0.3, 10}, rivals);
+  for (const double offset : {0, 5}) {
+    for (const auto& [rows, columns] : {std::pair<size_t, size_t>(100, many), {many, 100}}) {
+      // Long rows make the problem hard enough for the choice to matter.
+      const reference::Shape dense = {rows, columns, columns, false, 0, 0.1, 10, offset};
+      RETURN_IF_ERROR(Race(settings, offset == 0 ? "independent" : "correlated", dense, rivals));
+    }
+  }
+  return absl::OkStatus();
 }
 
 absl::Status FitSpeedCase(const Settings& settings) {

@@ -10,13 +10,9 @@ namespace {
 constexpr uint64_t kNoMemoryCap = 1'000'000'000'000;
 constexpr size_t kMostRows = INT32_MAX;
 
-// What a slot of the borrowed encoder holds in place of a weight. A fresh one is all zeros.
-struct Note {
-  uint32_t admitted;
-  uint32_t column_end;  // The column plus 1; 0 until some row has a non-zero there.
-};
-
-Note& NoteOf(std::byte* state) { return *reinterpret_cast<Note*>(state); }
+// What a slot of the borrowed encoder holds in place of a weight: its column plus 1, or 0 until
+// some row has a non-zero there.
+uint32_t& ColumnEnd(std::byte* state) { return *reinterpret_cast<uint32_t*>(state); }
 
 }  // namespace
 
@@ -42,8 +38,6 @@ DatasetBuilder::DatasetBuilder(std::unique_ptr<Model> model, bool intercept, Gro
     : model_(std::move(model)), group_(group), columns_(intercept ? 1 : 0) {
   model_->Prepare([&](Encoder& encoder, Rule&) { encoder_ = &encoder; });
   data_.intercept = intercept;
-  const v1::ModelConfig config = model_->Summarise().config;
-  crosses_ = !config.crosses().empty() || !config.context().empty();
 }
 
 absl::Status DatasetBuilder::CheckKinds(const Batch& batch) const {
@@ -64,8 +58,8 @@ std::span<const Term> DatasetBuilder::Acquire(const Batch& batch, const Batch::E
 // The event's terms under the final statistics, which may reach a knot that is not yet known.
 std::span<const Term> DatasetBuilder::Look(const Batch& batch, const Batch::Event& event) {
   const std::span<const Term> terms = encoder_->Look(event, pass_);
-  const auto known = [](const Term& term) { return NoteOf(term.state).admitted != 0; };
-  if (std::ranges::all_of(terms, known)) return terms;
+  const auto unknown = [&](const Term& term) { return encoder_->IsUnknown(term); };
+  if (std::ranges::none_of(terms, unknown)) return terms;
 
   SlotTable& fields = encoder_->fields();
   std::vector<std::pair<Slot, std::vector<std::byte>>> statistics;
@@ -74,7 +68,7 @@ std::span<const Term> DatasetBuilder::Look(const Batch& batch, const Batch::Even
     const std::byte* state = fields.state(slot);
     statistics.emplace_back(slot, std::vector(state, state + fields.state_bytes()));
   }
-  for (const Term& term : Acquire(batch, event)) NoteOf(term.state).admitted = 1;
+  Acquire(batch, event);
   for (const auto& [slot, state] : statistics) std::ranges::copy(state, fields.state(slot));
   return encoder_->Look(event, pass_);
 }
@@ -84,15 +78,23 @@ absl::Status DatasetBuilder::Survey(const Batch& batch) {
   RETURN_IF_ERROR(CheckKinds(batch));
   pass_.Start(batch);
   for (const Batch::Event& event : batch.events) {
-    if (event.weight == 0) continue;
-    for (const Term& term : Acquire(batch, event)) NoteOf(term.state).admitted = 1;
+    if (event.weight > 0) Acquire(batch, event);
   }
   return absl::OkStatus();
 }
 
 // For the newest column, given the place of its term among the event's.
 void DatasetBuilder::NoteOrigin(const Batch& batch, const Batch::Event& event, size_t term) {
-  constexpr size_t kTermsPerNumber = 3;
+  constexpr size_t kTermsPerNumber = Encoder::kTermsPerNumber;
+  const size_t own_terms = kTermsPerNumber * event.number_count + event.token_count;
+  if (term >= own_terms) {
+    Dataset::Origin cross;
+    for (const Crosser::Factor* factor : pass_.crosses()[term - own_terms].factors) {
+      if (factor != nullptr) cross.factors.push_back(factor->key);
+    }
+    origins_.emplace_back(columns_ - 1, std::move(cross));
+    return;
+  }
   const size_t role = term % kTermsPerNumber;
   if (term >= kTermsPerNumber * event.number_count || role == 0) return;
   const Batch::Number& number = batch.NumbersOf(event)[term / kTermsPerNumber];
@@ -109,12 +111,12 @@ void DatasetBuilder::Append(const Batch& batch, const Batch::Event& event,
   if (data_.intercept) *entry++ = {0, 1};
   for (const Term& term : terms) {
     if (term.x == 0) continue;
-    Note& note = NoteOf(term.state);
-    if (note.column_end == 0) {
-      note = {1, ++columns_};
+    uint32_t& column_end = ColumnEnd(term.state);
+    if (column_end == 0) {
+      column_end = ++columns_;
       NoteOrigin(batch, event, &term - terms.data());
     }
-    *entry++ = {note.column_end - 1, term.x};
+    *entry++ = {column_end - 1, term.x};
   }
   data_.matrix.Append({entries_.data(), entry});
   data_.targets.push_back({event.weight, event.label});
@@ -132,7 +134,8 @@ absl::Status DatasetBuilder::Add(Batch& batch) {
   }
   const Batch::Event& last = batch.events.back();
   const size_t numbers = last.first_number + last.number_count;
-  const bool final = numbers == 0 && !crosses_ && (group_.rank() == 0 || batch.fields.empty());
+  const bool final = numbers == 0 && !Crosser::Needed(batch, *encoder_->spec()) &&
+                     (group_.rank() == 0 || batch.fields.empty());
   if (final && held_.empty()) {
     RETURN_IF_ERROR(CheckKinds(batch));
     pass_.Start(batch);
@@ -193,8 +196,8 @@ absl::StatusOr<Dataset> DatasetBuilder::Finish() {
   const SlotTable& weights = encoder_->weights();
   data_.keys.resize(columns_);
   for (Slot slot = 0; slot < weights.size(); ++slot) {
-    const Note& note = NoteOf(weights.state(slot));
-    if (note.column_end > 0) data_.keys[note.column_end - 1] = weights.key(slot);
+    const uint32_t column_end = ColumnEnd(weights.state(slot));
+    if (column_end > 0) data_.keys[column_end - 1] = weights.key(slot);
   }
   for (auto& [column, origin] : origins_) data_.origins[data_.keys[column]] = std::move(origin);
   if (group_.size() > 1) AgreeOnColumns();

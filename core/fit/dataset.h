@@ -41,7 +41,8 @@ struct Dataset {
 };
 
 // Numbers are standardised by statistics of the whole file, so batches that have any (or
-// crosses) are held until Finish. The result does not depend on how the file is shared out in a group.
+// crosses) are held until Finish. The result does not depend on how the file is shared out in a
+// group.
 class DatasetBuilder {
  public:
   // Of `features`, the settings that say how raw values become inputs are used.
@@ -74,7 +75,6 @@ class DatasetBuilder {
   Encoder::Pass pass_;
   FairLock no_readers_;
   Group& group_;
-  bool crosses_;  // If so, an event's terms may depend on what has been seen.
 
   std::deque<Batch> held_;
   absl::flat_hash_set<uint64_t> ids_;

@@ -35,6 +35,12 @@ void SolveInPlace(double (&matrix)[kChanges][kChanges], std::vector<double>& sid
 
 }  // namespace
 
+Extrapolator::Point Extrapolator::WithMargins(std::vector<double> w) const {
+  w.reserve(w.size() + problem_.rows.size());
+  for (const Row& row : problem_.rows) w.push_back(row.x.Dot(w.data()));
+  return w;
+}
+
 double Extrapolator::Objective(const Point& point) const {
   double loss = 0;
   const double* margin = &point[problem_.columns];
@@ -69,8 +75,7 @@ std::vector<double> Extrapolator::NewtonStep(const Point& point) const {
 }
 
 void Extrapolator::Improve(std::span<double> w) {
-  Point point(w.begin(), w.end());
-  for (const Row& row : problem_.rows) point.push_back(row.x.Dot(w.data()));
+  Point point = WithMargins({w.begin(), w.end()});
   last_.resize(point.size());
   if (changes_.size() == kChanges) changes_.pop_front();
   Point& change = changes_.emplace_back(point.size());
@@ -79,12 +84,14 @@ void Extrapolator::Improve(std::span<double> w) {
   const double before = Objective(point);
   const std::vector<double> shares = NewtonStep(point);
   for (int halvings = 0; halvings <= kMostHalvings; ++halvings) {
-    Point trial = point;
+    Point trial(w.begin(), w.end());
     for (size_t a = 0; a < shares.size(); ++a) {
       const double share = std::ldexp(shares[a], -halvings);
       const Point& along = changes_[a];
       for (size_t i = 0; i < trial.size(); ++i) trial[i] += share * along[i];
     }
+    // Combining the changes' margins too would magnify their rounding from one call to the next.
+    trial = WithMargins(std::move(trial));
     if (Objective(trial) < before) {
       point = std::move(trial);
       break;

@@ -23,6 +23,7 @@ class Extrapolator {
   // Weights, followed by the margins that they give the rows.
   using Point = std::vector<double>;
 
+  Point WithMargins(std::vector<double> w) const;
   double Objective(const Point& point) const;
   std::vector<double> NewtonStep(const Point& point) const;
 

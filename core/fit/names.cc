@@ -61,15 +61,16 @@ absl::flat_hash_map<uint64_t, std::string> NameCollector::NamesOfKeys(
   }
   for (const Value& value : values_) {
     builder.Start(spec, Purpose::kPredict, batch);
+    builder.KeepNames();
     if (value.feature == kSparse) {
       builder.AddSparse(value.text, 1);
     } else {
       builder.AddCategory(builder.Intern(features_[value.feature]), value.text);
     }
-    builder.EndEvent({}).IgnoreError();
-    if (batch.size() == 0 || batch.events[0].token_count == 0) continue;
-    names[batch.tokens[0].key] =
-        value.feature == kSparse ? value.text : features_[value.feature] + "=" + value.text;
+    for (const Batch::Name& name : batch.names) {
+      names[name.key] =
+          value.feature == kSparse ? value.text : features_[value.feature] + "=" + name.value;
+    }
   }
   return names;
 }

@@ -163,7 +163,9 @@ double ChooseRate(StepRule rule, const Problem& problem, const SolverSettings& s
       rate *= factor;
     }
   }
-  return rate;
+  // The best first-order rate for a run of n steps goes as 1 / sqrt(n).
+  if (rule == StepRule::kSecondOrder) return rate;
+  return rate * std::sqrt(sample.row_count / problem.row_count);
 }
 
 }  // namespace

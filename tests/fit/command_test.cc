@@ -165,6 +165,24 @@ TEST_F(Fit, NamesWeightsAndSaysWhyItChoseAndWhenItStoppedShort) {
   EXPECT_THAT(result.err, HasSubstr("Did not converge in 2 passes"));
 }
 
+TEST_F(Fit, TakesTextAndCrossesAsALiveModelDoes) {
+  std::string text = "label,a,b,note\n";
+  for (int i = 0; i < 200; ++i) {
+    text += fmt::format("{},a{},b{},Two Words\n", (i ^ i >> 1) & 1, i & 1, i >> 1 & 1);
+  }
+  const std::string rows = folder_.Write("rows.csv", text);
+  const std::string model = folder_.Path("model");
+  for (const Words& crossing : {Words{"--crosses", "a*b"}, Words{"--context", "a"}}) {
+    const CommandResult result = RunFreshet(
+        Words{"fit", rows, "--text", "note", "--weights", "-", "--out", model} + crossing);
+    EXPECT_THAT(result.out, HasSubstr("\nnote=words\t"));
+    EXPECT_THAT(result.out, HasSubstr("\na=a1*b=b0\t"));
+    const auto answers = Numbers(RunFreshet({"predict", rows, "--model-file", model}).out);
+    EXPECT_LT(answers.at(0), 0.1);
+    EXPECT_GT(answers.at(1), 0.9);
+  }
+}
+
 TEST_F(Fit, RefusesBadInputAndLeavesOutputsAlone) {
   const std::string rows = folder_.Write("rows.svm", "1 1:1\n0 2:1\n");
   const std::string out = folder_.Write("out", "kept");

@@ -100,7 +100,8 @@ Examples Generate(const Shape& shape, uint64_t seed) {
       const double drawn = shape.like_text ? std::pow(columns + 1, place) : 1 + columns * place;
       const auto index = static_cast<uint32_t>(shape.per_row == shape.columns ? k : drawn);
       // In text, rare words weigh more.
-      example.values.emplace_back(index, shape.like_text ? std::log1p(index) : Normal(random));
+      example.values.emplace_back(
+          index, shape.like_text ? std::log1p(index) : shape.offset + Normal(random));
     }
     SortByIndex(example);
     double squares = 0;

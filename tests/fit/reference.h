@@ -29,6 +29,7 @@ struct Shape {
   double signal = 3;
 
   double length = 1;  // Multiplies every row.
+  double offset = 0;  // The mean of the values, in deviations. It makes rows and columns alike.
 };
 
 // The hidden model is the same for every seed.
