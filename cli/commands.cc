@@ -228,6 +228,21 @@ void AddModelCommand(CLI::App& app, Action& action) {
                                       " clicks\n  freshet model rollback clicks 12", RollbackModel);
     AddNameAndSnapshot(command, flags);
   }
+  {
+    const auto [command, flags] =
+        add("features", "List the features that move predictions most", " clicks", ListFeatures);
+    AddName(command, flags, /*required=*/false);
+  }
+  {
+    const auto [command, flags] =
+        add("compare", "Set a shadow's loss against its source's", " clicks-trial", CompareShadow);
+    AddName(command, flags, /*required=*/true);
+  }
+  {
+    const auto [command, flags] =
+        add("promote", "Put a shadow in its source's place", " clicks-trial", PromoteShadow);
+    AddName(command, flags, /*required=*/true);
+  }
 }
 
 void AddReplayCommand(CLI::App& app, Action& action) {

@@ -53,12 +53,6 @@ std::string Percent(double probability) { return fmt::format("{:#.3g}%", 100 * p
 
 std::string Interval(double low, double high) { return Percent(low) + " to " + Percent(high); }
 
-// Users' text as it is, unless it needs escapes.
-std::string Plain(const std::string& text) {
-  std::string escaped = fmt::format("{:?}", text);
-  return escaped.size() == text.size() + 2 ? text : escaped;
-}
-
 // Takes each event's id for the request, and the rest for its columns.
 class CandidateSink final : public ColumnSink {
  public:

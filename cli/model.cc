@@ -145,4 +145,38 @@ absl::Status RollbackModel(const ModelFlags& flags) {
   return Print(Snapshots(model) + (model.snapshots().empty() ? "" : hint));
 }
 
+absl::Status ListFeatures(const ModelFlags& flags) {
+  ASSIGN_OR_RETURN(const Client client, Connect(flags.server));
+  ASSIGN_OR_RETURN(const v1::ListFeaturesResponse list, client.ListFeatures());
+  if (flags.json) return Print(ToJson(list) + "\n");
+  if (list.features().empty()) {
+    return Print("No names are known. They are gathered from calls, and are not saved.\n");
+  }
+  std::vector<Row> rows = {{"LOG-ODDS", "EVENTS", "FEATURE", "VALUE"}};
+  for (const v1::Influence& feature : list.features()) {
+    rows.push_back({fmt::format("{:+.3f}", feature.log_odds()),
+                    fmt::format("{:.0f}%", 100 * feature.frequency()), Plain(feature.feature()),
+                    Plain(feature.value())});
+  }
+  return Print(Table(rows));
+}
+
+absl::Status CompareShadow(const ModelFlags& flags) {
+  ASSIGN_OR_RETURN(const Client client, Connect(flags.server));
+  ASSIGN_OR_RETURN(const v1::Comparison result, client.CompareShadow());
+  if (flags.json) return Print(ToJson(result) + "\n");
+  const std::vector<Row> rows = {
+      {"shadow " + result.shadow(), fmt::format("{:.5f}", result.shadow_log_loss())},
+      {"source " + result.source(), fmt::format("{:.5f}", result.source_log_loss())},
+      {"difference", fmt::format("{:+.5f} (95% interval {:+.5f} to {:+.5f})", result.difference(),
+                                 result.difference_low(), result.difference_high())}};
+  return Print(fmt::format("Log loss over the latest {}\n{}{}\n", Events(result.events()),
+                           Table(rows, "  "), result.advice()));
+}
+
+absl::Status PromoteShadow(const ModelFlags& flags) {
+  ASSIGN_OR_RETURN(const Client client, Connect(flags.server));
+  return Report(client.PromoteShadow(), flags, "Promoted it to be");
+}
+
 }  // namespace freshet::cli

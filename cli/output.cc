@@ -47,6 +47,11 @@ std::string Table(const std::vector<Row>& rows, std::string_view indent) {
   return text;
 }
 
+std::string Plain(const std::string& text) {
+  std::string escaped = fmt::format("{:?}", text);
+  return escaped.size() == text.size() + 2 ? text : escaped;
+}
+
 std::string Grouped(uint64_t count) { return fmt::format("{}", fmt::group_digits(count)); }
 
 std::string Events(uint64_t count) { return Grouped(count) + (count == 1 ? " event" : " events"); }

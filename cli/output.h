@@ -27,6 +27,9 @@ void AppendLines(std::span<const double> probabilities, std::string& text);
 using Row = std::vector<std::string>;
 std::string Table(const std::vector<Row>& rows, std::string_view indent = "");
 
+// Users' text as it is, unless it needs escapes.
+std::string Plain(const std::string& text);
+
 // "1,234,567".
 std::string Grouped(uint64_t count);
 

@@ -74,6 +74,9 @@ absl::Status DeleteModel(const ModelFlags& flags);
 absl::Status ExportModel(const ModelFlags& flags);
 absl::Status ImportModel(const ModelFlags& flags);
 absl::Status RollbackModel(const ModelFlags& flags);
+absl::Status CompareShadow(const ModelFlags& flags);
+absl::Status PromoteShadow(const ModelFlags& flags);
+absl::Status ListFeatures(const ModelFlags& flags);
 
 struct ReplayFlags {
   FileFlags file;

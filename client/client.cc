@@ -142,5 +142,25 @@ absl::StatusOr<v1::Model> Client::RollbackModel(uint64_t snapshot_id) const {
               {connection_->options().transfer_timeout});
 }
 
+absl::StatusOr<v1::Comparison> Client::CompareShadow() const {
+  v1::CompareShadowRequest request;
+  request.set_name(model_);
+  return Call(*connection_, &Stub::CompareShadow, request, ToRead(*connection_));
+}
+
+absl::StatusOr<v1::Model> Client::PromoteShadow() const {
+  v1::PromoteShadowRequest request;
+  request.set_name(model_);
+  return Call(*connection_, &Stub::PromoteShadow, request,
+              {connection_->options().transfer_timeout});
+}
+
+absl::StatusOr<v1::ListFeaturesResponse> Client::ListFeatures(uint32_t top_k) const {
+  v1::ListFeaturesRequest request;
+  request.set_model(model_);
+  request.set_top_k(top_k);
+  return Call(*connection_, &Stub::ListFeatures, request, ToRead(*connection_));
+}
+
 }  // namespace client
 }  // namespace freshet

@@ -24,8 +24,8 @@ freshet_library(freshet_http
   PRIVATE absl::strings Boost::headers freshet_json OpenSSL::SSL)
 
 freshet_library(freshet_server
-  SOURCES access.cc backend.cc convergence_handlers.cc decision_handlers.cc event_handlers.cc grpc_service.cc
-          model_handlers.cc observe_stream.cc server.cc transfer_streams.cc watch_stream.cc
+  SOURCES access.cc backend.cc convergence_handlers.cc decision_handlers.cc event_handlers.cc explain_handlers.cc grpc_service.cc
+          model_handlers.cc observe_stream.cc server.cc shadow_handlers.cc transfer_streams.cc watch_stream.cc
           dispatch.cc http/routes.cc metrics/exposition.cc
   PUBLIC freshet_base
   PRIVATE freshet_models freshet_proto ${GRPC_REFLECTION} OpenSSL::Crypto absl::strings

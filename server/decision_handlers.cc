@@ -19,11 +19,11 @@ std::mt19937_64& Random() {
 
 // Valid until this thread's next call.
 template <typename Request>
-absl::StatusOr<Batch*> BuildOne(const Model& model, const Request& request, Purpose purpose) {
+absl::StatusOr<Batch*> BuildOne(const Asked& asked, const Request& request, Purpose purpose) {
   thread_local Batch batch;
-  RETURN_IF_ERROR(Annotate(
-      DecodeEvent(request.features(), request.sparse(), {}, StartBatch(model, purpose, batch)),
-      "event 0"));
+  RETURN_IF_ERROR(Build(*asked.live, *asked.model, purpose, 1, batch, [&](BatchBuilder& builder) {
+    return Annotate(DecodeEvent(request.features(), request.sparse(), {}, builder), "event 0");
+  }));
   return &batch;
 }
 
@@ -74,7 +74,7 @@ absl::Status Answer(const Asked& asked, const Request& request, const Batch& bat
 absl::Status Handle(Registry& models, const v1::PredictRequest& request, Charge held,
                     Reply<v1::PredictResponse> reply) {
   ASSIGN_OR_RETURN(const Asked asked, Ask(models, request.model()));
-  ASSIGN_OR_RETURN(const Batch* batch, BuildOne(*asked.model, request, Purpose::kPredict));
+  ASSIGN_OR_RETURN(const Batch* batch, BuildOne(asked, request, Purpose::kPredict));
   double probability = 0;
   ASSIGN_OR_RETURN(const uint64_t version, asked.model->Predict(*batch, {&probability, 1}));
   v1::PredictResponse response;
@@ -86,7 +86,7 @@ absl::Status Handle(Registry& models, const v1::PredictRequest& request, Charge 
 absl::Status Handle(Registry& models, const v1::QuoteRequest& request, Charge held,
                     Reply<v1::QuoteResponse> reply) {
   ASSIGN_OR_RETURN(const Asked asked, Ask(models, request.model()));
-  ASSIGN_OR_RETURN(Batch* const batch, BuildOne(*asked.model, request, Purpose::kQuote));
+  ASSIGN_OR_RETURN(Batch* const batch, BuildOne(asked, request, Purpose::kQuote));
   Demand demand;
   ASSIGN_OR_RETURN(const uint64_t version, asked.model->DemandOf(*batch, demand));
   v1::QuoteResponse response;
@@ -112,7 +112,8 @@ absl::Status Handle(Registry& models, const v1::RankRequest& request, Charge hel
         "will be shown",
         HeldEvents::kMaxEvents);
   }
-  RETURN_IF_ERROR(DecodeCandidates(request, StartBatch(*asked.model, Purpose::kPredict, page)));
+  RETURN_IF_ERROR(Build(*asked.live, *asked.model, Purpose::kPredict, candidates, page,
+                        [&](BatchBuilder& builder) { return DecodeCandidates(request, builder); }));
   std::vector<Appeal> appeals(candidates);
   ASSIGN_OR_RETURN(const uint64_t version, asked.model->ScorePage(page, appeals));
 
@@ -171,15 +172,6 @@ absl::Status Handle(Registry& models, const v1::FeedbackRequest& request, Charge
         waiting->reply(status, waiting->response);
       });
   return absl::OkStatus();
-}
-
-absl::Status Handle(Registry& models, const v1::ExplainRequest& request,
-                    v1::ExplainResponse& response) {
-  ASSIGN_OR_RETURN(const std::shared_ptr<LiveModel> live, models.Find(request.model()));
-  ASSIGN_OR_RETURN(const std::shared_ptr<const Model> model, live->Current());
-  Batch batch;
-  RETURN_IF_ERROR(DecodeToExplain(request, StartBatch(*model, Purpose::kPredict, batch)));
-  return model->Explain(batch, response);
 }
 
 }  // namespace freshet

@@ -7,9 +7,15 @@ namespace freshet {
 namespace {
 
 template <typename Request>
-absl::Status DecodeEvents(const Request& request, const std::string* query, BatchBuilder& builder) {
-  return DecodeBatch(request.context(), request.events(),
-                     request.has_columns() ? &request.columns() : nullptr, builder, query);
+absl::Status BuildEvents(const LiveModel& live, const Model& model, Purpose purpose,
+                         const Request& request, const std::string* query, std::string_view id,
+                         Batch& batch) {
+  const size_t events = request.events_size() + EventCount(request.columns());
+  return Build(live, model, purpose, events, batch, [&](BatchBuilder& builder) {
+    RETURN_IF_ERROR(builder.SetBatchId(id));
+    return DecodeBatch(request.context(), request.events(),
+                       request.has_columns() ? &request.columns() : nullptr, builder, query);
+  });
 }
 
 // Events that wait for a learner.
@@ -32,9 +38,10 @@ void Fill(const Model::Learned& learned, double, v1::ObserveBatchResponse& respo
 
 absl::Status BuildBatch(const LiveModel& live, const v1::ObserveRequest& request, Batch& batch) {
   ASSIGN_OR_RETURN(const std::shared_ptr<const Model> model, live.Current());
-  return Annotate(DecodeEvent(request.features(), request.sparse(), OutcomeOf(request),
-                              StartBatch(*model, Purpose::kLearn, batch)),
-                  "event 0");
+  return Build(live, *model, Purpose::kLearn, 1, batch, [&](BatchBuilder& builder) {
+    return Annotate(DecodeEvent(request.features(), request.sparse(), OutcomeOf(request), builder),
+                    "event 0");
+  });
 }
 
 template <typename Request, typename Response>
@@ -87,12 +94,11 @@ absl::Status Hold(Charge& held, size_t bytes, double share) {
 absl::Status BuildBatch(const LiveModel& live, const v1::ObserveBatchRequest& request,
                         Batch& batch) {
   ASSIGN_OR_RETURN(const std::shared_ptr<const Model> model, live.Current());
-  BatchBuilder& builder = StartBatch(*model, Purpose::kLearn, batch);
-  RETURN_IF_ERROR(builder.SetBatchId(request.batch_id()));
   if (!request.ranked() && !request.query().empty()) {
     return InvalidArgument("`query` is for a page of results; set `ranked` too, or leave it out");
   }
-  return DecodeEvents(request, request.ranked() ? &request.query() : nullptr, builder);
+  return BuildEvents(live, *model, Purpose::kLearn, request,
+                     request.ranked() ? &request.query() : nullptr, request.batch_id(), batch);
 }
 
 absl::Status Handle(Registry&, const v1::PingRequest&, v1::PingResponse&) {
@@ -104,7 +110,7 @@ absl::Status Handle(Registry& models, const v1::PredictBatchRequest& request,
   ASSIGN_OR_RETURN(const Asked asked, Ask(models, request.model()));
   Batch batch;
   RETURN_IF_ERROR(
-      DecodeEvents(request, nullptr, StartBatch(*asked.model, Purpose::kPredict, batch)));
+      BuildEvents(*asked.live, *asked.model, Purpose::kPredict, request, nullptr, "", batch));
   auto& probabilities = *response.mutable_probabilities();
   probabilities.Resize(static_cast<int>(batch.size()), 0);
   ASSIGN_OR_RETURN(const uint64_t version,

@@ -13,6 +13,8 @@ namespace freshet {
 absl::Status Handle(Registry& models, const v1::PingRequest&, v1::PingResponse&);
 absl::Status Handle(Registry& models, const v1::PredictBatchRequest&, v1::PredictBatchResponse&);
 absl::Status Handle(Registry& models, const v1::ExplainRequest&, v1::ExplainResponse&);
+absl::Status Handle(Registry& models, const v1::ListFeaturesRequest&, v1::ListFeaturesResponse&);
+absl::Status Handle(Registry& models, const v1::CompareShadowRequest&, v1::Comparison&);
 absl::Status Handle(Registry& models, const v1::GetConvergenceRequest&, v1::Convergence&);
 absl::Status Handle(Registry& models, const v1::ListModelsRequest&, v1::ListModelsResponse&);
 
@@ -21,6 +23,7 @@ absl::Status Handle(Registry& models, const v1::CreateModelRequest&, v1::Model&)
 absl::Status Handle(Registry& models, const v1::GetModelRequest&, v1::Model&);
 absl::Status Handle(Registry& models, const v1::UpdateModelRequest&, v1::Model&);
 absl::Status Handle(Registry& models, const v1::RollbackModelRequest&, v1::Model&);
+absl::Status Handle(Registry& models, const v1::PromoteShadowRequest&, v1::Model&);
 absl::Status Handle(Registry& models, const v1::DeleteModelRequest&, v1::DeleteModelResponse&);
 
 // These queue the events for the model's learner, which calls `reply` once; unless they return an
@@ -53,6 +56,17 @@ absl::StatusOr<Asked> Ask(Registry& models, std::string_view name);
 
 // This thread's builder, started on `batch`.
 BatchBuilder& StartBatch(const Model& model, Purpose purpose, Batch& batch);
+
+// Has `decode(builder)` build a batch of about this many events, and samples their names.
+template <typename Decode>
+absl::Status Build(const LiveModel& live, const Model& model, Purpose purpose, size_t events,
+                   Batch& batch, const Decode& decode) {
+  BatchBuilder& builder = StartBatch(model, purpose, batch);
+  if (builder.spec().keeps_names()) live.names().Sample(events, builder);
+  RETURN_IF_ERROR(decode(builder));
+  live.names().Add(batch);
+  return absl::OkStatus();
+}
 
 // For the streaming calls.
 absl::Status BuildBatch(const LiveModel& model, const v1::ObserveBatchRequest& request,

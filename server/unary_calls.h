@@ -19,6 +19,8 @@ enum class Runs { kAtOnceIfQuick, kOnWorker, kOnDisk };
   CALL(Explain, ExplainResponse, kPredict, kOnWorker)                \
   CALL(Feedback, FeedbackResponse, kObserve, kAtOnceIfQuick)         \
   CALL(GetConvergence, Convergence, kPredict, kOnWorker)             \
+  CALL(ListFeatures, ListFeaturesResponse, kPredict, kOnWorker)      \
+  CALL(CompareShadow, Comparison, kPredict, kOnWorker)               \
   CALL(ListModels, ListModelsResponse, kPredict, kOnWorker)          \
   CALL(GetModel, Model, kPredict, kOnWorker)                         \
   CALL(Observe, ObserveResponse, kObserve, kAtOnceIfQuick)           \
@@ -26,4 +28,5 @@ enum class Runs { kAtOnceIfQuick, kOnWorker, kOnDisk };
   CALL(CreateModel, Model, kAdmin, kOnDisk)                          \
   CALL(UpdateModel, Model, kAdmin, kOnDisk)                          \
   CALL(RollbackModel, Model, kAdmin, kOnDisk)                        \
+  CALL(PromoteShadow, Model, kAdmin, kOnDisk)                        \
   CALL(DeleteModel, DeleteModelResponse, kAdmin, kOnDisk)

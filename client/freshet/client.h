@@ -123,6 +123,13 @@ class Client {
   // Returns to one of GetModel's snapshots.
   absl::StatusOr<v1::Model> RollbackModel(uint64_t snapshot_id) const;
 
+  // For a shadow: how it compares with its source, and putting it in the source's place.
+  absl::StatusOr<v1::Comparison> CompareShadow() const;
+  absl::StatusOr<v1::Model> PromoteShadow() const;
+
+  // The frequent features that move predictions most. 0 asks for the server's default number.
+  absl::StatusOr<v1::ListFeaturesResponse> ListFeatures(uint32_t top_k = 0) const;
+
  private:
   friend class BatchWriter;
 

@@ -64,6 +64,9 @@ class Decisions {
   class Copy;
   Copy MakeCopy() const;
 
+  // Becomes a copy of another, having tracked none itself.
+  void Adopt(const Decisions& other);
+
   // Takes what a Copy or WriteChanges wrote, after which FinishReading makes it usable.
   void Read(StateReader& in);
   void FinishReading();

@@ -89,6 +89,13 @@ void Decisions::Read(StateReader& in) {
   in.Expect(state_.first + entries_.size() == state_.next, kWhat);
 }
 
+void Decisions::Adopt(const Decisions& other) {
+  last_now_ = other.last_now_;
+  state_ = other.state_;
+  entries_ = other.entries_;
+  FinishReading();
+}
+
 void Decisions::FinishReading() {
   uint64_t number = state_.first;
   for (const Entry& entry : entries_) Tally(number++, entry, 1);

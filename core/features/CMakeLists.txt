@@ -2,7 +2,7 @@ find_package(ICU REQUIRED COMPONENTS uc)
 
 freshet_library(freshet_features
   SOURCES
-    batch_builder.cc decode_candidates.cc decode_columns.cc decode_rows.cc feature_spec.cc
-    key_sort.cc numeric.cc page.cc query_matcher.cc special_features.cc words.cc
+    adapt.cc batch_builder.cc decode_candidates.cc decode_columns.cc decode_rows.cc feature_spec.cc
+    frequent_names.cc key_sort.cc numeric.cc page.cc query_matcher.cc special_features.cc words.cc
   PUBLIC freshet_base freshet_messages absl::flat_hash_map absl::flat_hash_set
   PRIVATE absl::strings hwy::hwy ICU::uc)

@@ -81,8 +81,11 @@ struct Batch {
   Event context{};  // Of a kPage. Its values come before all others.
 
   std::vector<Name> segments;  // The values of ModelConfig.segment_feature.
-  std::vector<Name> names;     // Of the tokens, if the builder was told to keep them.
   uint64_t price_key = 0;      // Of the price feature that it was built for, if any.
+
+  // Of the context and of this range of events, if the builder was told to keep them.
+  std::vector<Name> names;
+  size_t first_named = 0, end_named = 0;
 
   // The events' values, then spare room.
   std::vector<Number> numbers;

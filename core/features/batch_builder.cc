@@ -97,6 +97,8 @@ absl::Status KindChanged(std::string_view name, FieldKind now) {
       number ? "" : ", and its effect will be learned afresh");
 }
 
+std::string NumberAsText(double value) { return fmt::to_string(value + 0.0); }  // -0 + 0 is 0.
+
 absl::Status TwoValues(std::string_view name, std::string_view what) {
   return InvalidArgument("feature {} has two {}; give each its own name", Quoted(name), what);
 }
@@ -113,6 +115,7 @@ void BatchBuilder::Start(std::shared_ptr<const FeatureSpec> spec, Purpose purpos
   batch.context = {};
   batch.segments.clear();
   batch.names.clear();
+  batch.first_named = batch.end_named = 0;
   batch.price_key = spec_->price_key();
   field_of_key_.clear();
   segment_of_key_.clear();
@@ -198,8 +201,7 @@ void BatchBuilder::AddNumberSlowly(Field field, double value) {
         "feature {} is a category, but a number this large has lost digits; send it as a string",
         Quoted(batch_->fields[field].name)));
   }
-  char text[32];
-  AddCategory(field, {text, fmt::format_to(text, "{}", value + 0.0)});  // -0 + 0 is 0.
+  AddCategory(field, NumberAsText(value));
 }
 
 uint64_t BatchBuilder::LongCategoryKey(Field field, std::string_view value) {
@@ -232,6 +234,7 @@ absl::Status BatchBuilder::EndContext() {
   numbers_.shared = numbers_.count;
   tokens_.shared = tokens_.count;
   shared_extras_ = extras_;
+  NameNextEvent();
   return error_;
 }
 
@@ -267,6 +270,7 @@ absl::Status BatchBuilder::EndEvent(const Outcome& outcome) {
   numbers_.count = numbers_.shared;
   tokens_.count = tokens_.shared;
   extras_ = shared_extras_;
+  if (batch_->end_named != 0) NameNextEvent();
   return status;
 }
 
@@ -311,7 +315,8 @@ absl::Status BatchBuilder::Store(const Outcome& outcome) {
           SortAndFindRepeat(numbers_.sorter, {numbers_.values.data(), numbers_.count},
                             RoomFor(numbers_.count, numbers_.stored, batch_->numbers))) {
     const auto field = field_of_key_.find(repeat->key);  // Else it is a field's logarithm.
-    const Field index = field != field_of_key_.end() ? field->second : field_of_key_[~repeat->key];
+    const Field index =
+        field != field_of_key_.end() ? field->second : field_of_key_[LogarithmKey(repeat->key)];
     return TwoValues(batch_->fields[index].name, "numbers");
   }
   event.token_count = SortAndMerge(tokens_.sorter, {tokens_.values.data(), tokens_.count},

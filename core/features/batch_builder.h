@@ -76,8 +76,8 @@ class BatchBuilder final : public EventSink {
   // are its context, and each event gains how well each of its strings matches the query.
   absl::Status EndPageContext(std::string_view query);
 
-  // Fills Batch::names. It is slow. Call it before the first value.
-  void KeepNames() { naming_ = true; }
+  // Fills Batch::names for `count` events from `first`, which are slower. Call it before any value.
+  void KeepNames(size_t first = 0, size_t count = 1);
 
   absl::Status SetBatchId(std::string_view id);
 
@@ -85,6 +85,7 @@ class BatchBuilder final : public EventSink {
   void Fail(absl::Status error);
 
   Purpose purpose() const { return purpose_; }
+  const FeatureSpec& spec() const { return *spec_; }
 
  private:
   // Values of the event being built: the context's, then its own.
@@ -135,6 +136,7 @@ class BatchBuilder final : public EventSink {
   void AddWords(Field field, const Words& words);
   void AddQuery(std::string_view query);
   void AddMatches();
+  void NameNextEvent();
   void AddName(uint64_t key, std::string_view feature, std::string_view value);
   void AddToken(const Batch::Token& token, std::string_view feature, std::string_view value);
 
@@ -153,6 +155,12 @@ class BatchBuilder final : public EventSink {
   QueryMatcher query_;
   std::vector<Match> matches_;
 };
+
+// The category that a number is.
+std::string NumberAsText(double value);
+
+// In a pricing model, a number above zero also gives its logarithm, under this key.
+inline uint64_t LogarithmKey(uint64_t field_key) { return ~field_key; }
 
 // The error for a name that arrives as `now` after having been the other kind.
 absl::Status KindChanged(std::string_view name, FieldKind now);

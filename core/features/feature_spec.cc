@@ -21,6 +21,7 @@ std::vector<std::string> NamesIn(std::string_view cross) {
 
 absl::StatusOr<FeatureSpec> FeatureSpec::From(const v1::ModelConfig& config) {
   FeatureSpec spec;
+  spec.keeps_names_ = !config.has_keep_names() || config.keep_names();
   const auto traits = [&spec](const std::string& name) -> Traits& {
     return spec.traits_[Hash(name)];
   };

@@ -43,6 +43,7 @@ class FeatureSpec {
 
   const std::vector<Cross>& crosses() const { return crosses_; }
   bool has_context() const { return has_context_; }
+  bool keeps_names() const { return keeps_names_; }
 
   // Empty and 0 for none.
   const std::string& price_name() const { return price_name_; }
@@ -54,7 +55,7 @@ class FeatureSpec {
 
   absl::flat_hash_map<uint64_t, Traits> traits_;
   std::vector<Cross> crosses_;
-  bool has_context_ = false, has_ignored_ = false;
+  bool has_context_ = false, has_ignored_ = false, keeps_names_ = true;
   std::string price_name_;
   uint64_t price_key_ = 0;
 };

@@ -30,6 +30,18 @@ void BatchBuilder::AddToken(const Batch::Token& token, std::string_view feature,
   if (naming_) AddName(token.key, feature, value);
 }
 
+void BatchBuilder::KeepNames(size_t first, size_t count) {
+  batch_->first_named = first;
+  batch_->end_named = first + count;
+  naming_ = true;
+}
+
+void BatchBuilder::NameNextEvent() {
+  const bool named = batch_->size() >= batch_->first_named && batch_->size() < batch_->end_named;
+  if (std::exchange(naming_, named) || !named) return;
+  for (Batch::Field& field : batch_->fields) field.plain = FieldKind::kUnknown;
+}
+
 void BatchBuilder::AddName(uint64_t key, std::string_view feature, std::string_view value) {
   if (batch_->names.size() > kMaxEventValues) return;  // The event is about to be refused.
   batch_->names.push_back({key, std::string(feature), std::string(value)});
@@ -88,8 +100,8 @@ void BatchBuilder::AddPrice(Field field, double value) {
 void BatchBuilder::AddLogarithm(Field field, double value) {
   if (value <= 0) return;
   const Batch::Field& info = batch_->fields[field];
-  numbers_.Push({~info.key, std::log(value)});
-  if (naming_) AddName(~info.key, info.name, fmt::to_string(value));
+  numbers_.Push({LogarithmKey(info.key), std::log(value)});
+  if (naming_) AddName(LogarithmKey(info.key), info.name, fmt::to_string(value));
 }
 
 void BatchBuilder::AddSegment(Field field, std::string_view value, uint64_t key) {

@@ -62,6 +62,7 @@ absl::StatusOr<v1::ModelConfig> ResolveConfig(const v1::ModelConfig& config) {
   const uint64_t cap = full.max_memory_bytes();
   if (!full.has_id_window()) full.set_id_window(DefaultIdWindow(cap));
   if (!full.has_feedback_window_seconds()) full.set_feedback_window_seconds(600);
+  if (!full.has_keep_names()) full.set_keep_names(true);
   if (!full.has_max_decision_bytes()) full.set_max_decision_bytes(256 * kMebibyte);
   RETURN_IF_ERROR(
       CheckRange("feedback_window_seconds", full.feedback_window_seconds(), 0.1, 30 * 86400));
@@ -108,6 +109,32 @@ absl::StatusOr<v1::ModelConfig> MergeConfig(const v1::ModelConfig& current,
   options.set_replace_repeated_fields(true);
   FieldMaskUtil::MergeMessageTo(changes, mask, options, &merged);
   return merged;
+}
+
+absl::Status CheckShadowChange(const v1::ModelConfig& before, const v1::ModelConfig& after) {
+  if (std::ranges::is_permutation(before.text(), after.text()) &&
+      before.price_feature() == after.price_feature() &&
+      before.segment_feature() == after.segment_feature() &&
+      before.negative_sample_rate() == after.negative_sample_rate()) {
+    return absl::OkStatus();
+  }
+  return InvalidArgument(
+      "a shadow gets events as its source has encoded them, so it cannot differ in text, "
+      "price_feature, segment_feature or negative_sample_rate; leave those out");
+}
+
+void MatchSource(const v1::ModelConfig& source, v1::ModelConfig& shadow) {
+  const auto include = [](const auto& names, auto& list) {
+    for (const std::string& name : names) {
+      if (std::ranges::count(list, name) == 0) *list.Add() = name;
+    }
+  };
+  include(source.categorical(), *shadow.mutable_categorical());
+  include(source.ignore(), *shadow.mutable_ignore());
+  *shadow.mutable_text() = source.text();
+  shadow.set_negative_sample_rate(source.negative_sample_rate());
+  shadow.clear_segment_feature();
+  if (source.has_segment_feature()) shadow.set_segment_feature(source.segment_feature());
 }
 
 size_t BytesForFeatures(const v1::ModelConfig& config) {

@@ -24,6 +24,15 @@ absl::StatusOr<v1::ModelConfig> MergeConfig(const v1::ModelConfig& current,
                                             const v1::ModelConfig& changes,
                                             const std::vector<std::string>& paths);
 
+// A shadow is sent events as its source has encoded them. So of the settings for raw values, it can
+// differ only by ignoring more names and taking more as categories.
+
+// INVALID_ARGUMENT if `after` changes a setting that a shadow cannot.
+absl::Status CheckShadowChange(const v1::ModelConfig& before, const v1::ModelConfig& after);
+
+// Gives `shadow` what it must have of its source's settings.
+void MatchSource(const v1::ModelConfig& source, v1::ModelConfig& shadow);
+
 // What a resolved config's memory cap leaves for features, once the metrics, the ids and a stream's
 // buffers have room.
 size_t BytesForFeatures(const v1::ModelConfig& config);

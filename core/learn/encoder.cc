@@ -243,6 +243,19 @@ std::span<const Term> Encoder::Encode(Self& self, const Batch::Event& event, Pas
   return {pass.terms_.data(), end};
 }
 
+Term Encoder::LookKey(uint64_t key, float x) const {
+  const Slot slot = weights_.Find(key);
+  return {slot != kNoSlot ? weights_.state(slot) : fresh_.as<std::byte>(), x};
+}
+
+std::array<Term, Encoder::kTermsPerNumber> Encoder::LookNumber(uint64_t field_key, float z) const {
+  const NumericCode code(z);
+  std::array terms = {LookKey(field_key, 0), LookKey(KnotKey(field_key, code.knot), 0),
+                      LookKey(KnotKey(field_key, code.knot + 1), 0)};
+  SetInputs(code, terms.data());
+  return terms;
+}
+
 std::span<const Term> Encoder::LookAlone(const Batch::Event& event, Pass& pass) const {
   return EncodeValues(*this, event, pass);
 }

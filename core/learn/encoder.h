@@ -107,6 +107,10 @@ class Encoder {
   std::span<const Term> LookAlone(const Batch::Event& event, Pass& pass) const;
   Term* LookCrosses(std::vector<Crosser::Cross>& crosses, Term* terms, Pass& pass) const;
 
+  // The term of one key, and those of a number that is `z` deviations out.
+  Term LookKey(uint64_t key, float x) const;
+  std::array<Term, kTermsPerNumber> LookNumber(uint64_t field_key, float z) const;
+
   bool IsUnknown(const Term& term) const { return term.state == fresh_.as<std::byte>(); }
 
   // The same terms, for a step. It admits new features and counts the event's numbers.

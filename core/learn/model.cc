@@ -56,6 +56,11 @@ absl::StatusOr<std::unique_ptr<Model>> Model::Create(const v1::ModelConfig& conf
 
 absl::Status Model::Update(const v1::ModelConfig& changes, const std::vector<std::string>& paths) {
   ASSIGN_OR_RETURN(const v1::ModelConfig merged, MergeConfig(config_, changes, paths));
+  if (merged.shadow_of() != config_.shadow_of() && !merged.shadow_of().empty()) {
+    return Error(absl::StatusCode::kFailedPrecondition,
+                 "only a new model can become a shadow; create one with config.shadow_of");
+  }
+  if (!merged.shadow_of().empty()) RETURN_IF_ERROR(CheckShadowChange(config_, merged));
   RETURN_IF_ERROR(Configure(merged));
   settings_written_ = false;
   return absl::OkStatus();
@@ -109,6 +114,7 @@ absl::Status Model::Configure(const v1::ModelConfig& given) {
   encoder_->SetMemoryCap(BytesForFeatures(config));
   monitor_.SetWindow(config.window());
   monitor_.SetSegmentFeature(config.segment_feature());
+  if (config.shadow_of().empty()) comparison_ = {};
   config_ = std::move(config);
   charge_.Force(BytesBesideFeatures(0, 0, 0));
   return absl::OkStatus();
@@ -119,7 +125,8 @@ size_t Model::BytesBesideFeatures(size_t more_events, size_t more_ids, size_t mo
   const size_t most_ids = config_.id_window();
   const size_t ids = std::min(event_ids_.size() + more_ids, most_ids) +
                      std::min(batch_ids_.size() + more_batches, most_ids);
-  return kFixedBytes + rule_->shared_state().size() + rule_->bulk_state().bytes.size() +
+  return kFixedBytes + (config_.shadow_of().empty() ? 0 : Comparison::Bytes()) +
+         rule_->shared_state().size() + rule_->bulk_state().bytes.size() +
          ids * RecentIds::kBytesPerId +
          Monitor::BytesFor(monitor_.events() + more_events, config_.window(),
                            !config_.segment_feature().empty());
@@ -187,7 +194,8 @@ absl::StatusOr<Model::Learned> Model::Learn(const Batch& batch, std::span<double
                  "a model or raise --max-memory");
   }
   if (batch.id != 0) batch_ids_.Add(batch.id);
-  const uint64_t duplicates = LearnEvents(batch, sampling_, probabilities);
+  const uint64_t duplicates =
+      LearnEvents(batch, batch.form == Batch::Form::kPage ? Sampling() : sampling_, probabilities);
   return Learned{version(), duplicates};
 }
 
@@ -200,7 +208,10 @@ void Model::LearnHeld(const Batch& batch) {
 
 // Returns how many were duplicates.
 uint64_t Model::LearnEvents(const Batch& given, const Sampling& sampling,
-                            std::span<double> probabilities) {
+                            std::span<double> probabilities, std::span<const double> rivals) {
+  std::optional<Lesson> lesson;
+  if (tap_ != nullptr && rivals.empty())
+    lesson = {given, std::vector<double>(given.size()), sampling};
   thread_local Batch laid_out;
   if (given.form == Batch::Form::kPage) LayOutPage(given, laid_out);
   const Batch& batch = given.form == Batch::Form::kPage ? laid_out : given;
@@ -223,18 +234,22 @@ uint64_t Model::LearnEvents(const Batch& given, const Sampling& sampling,
     }
     double probability = 0;
     if (event.id == 0 || event_ids_.Add(event.id)) {
-      probability = LearnEvent(batch, i, sampling, pass);
+      probability = LearnEvent(batch, i, sampling, rivals, pass);
     } else {
       probability = Probability(rule_->Margin(encoder_->Look(event, pass)));
       ++duplicates;
+      if (lesson.has_value()) lesson->batch.events[i].weight = 0;
     }
     if (!probabilities.empty()) probabilities[i] = probability;
+    if (lesson.has_value()) lesson->probabilities[i] = probability;
   }
+  lock.unlock();
+  if (lesson.has_value() && duplicates < batch.size()) tap_(*std::move(lesson));
   return duplicates;
 }
 
 double Model::LearnEvent(const Batch& batch, size_t index, const Sampling& sampling,
-                         Encoder::Pass& pass) {
+                         std::span<const double> rivals, Encoder::Pass& pass) {
   const Batch::Event& event = batch.events[index];
   const bool on_page = batch.form != Batch::Form::kEvents;
   const double look = on_page ? position_bias_.Look(index + 1) : 1;
@@ -260,8 +275,9 @@ double Model::LearnEvent(const Batch& batch, size_t index, const Sampling& sampl
   if (event.segment != 0) {
     segment = {batch.segments[event.segment - 1].key, batch.segments[event.segment - 1].value};
   }
-  monitor_.Record(probability, event.label,
-                  event.label ? weight : weight / sampling.share_of_negatives, segment);
+  if (!event.label) weight /= sampling.share_of_negatives;
+  monitor_.Record(probability, event.label, weight, segment);
+  if (!rivals.empty()) comparison_.Record(probability, rivals[index], event.label, weight);
   version_.store(monitor_.events(), std::memory_order_release);
   return probability;
 }

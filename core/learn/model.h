@@ -16,16 +16,16 @@
 #include "core/decide/position_bias.h"
 #include "core/decide/rank.h"
 #include "core/features/batch_builder.h"
+#include "core/features/frequent_names.h"
 #include "core/learn/encoder.h"
 #include "core/learn/recent_ids.h"
+#include "core/monitor/comparison.h"
 #include "core/monitor/monitor.h"
 #include "freshet/v1/config.pb.h"
+#include "freshet/v1/explain.pb.h"
 
 namespace freshet {
 
-namespace v1 {
-class ExplainResponse;
-}
 class PricingRule;
 
 // A logistic-regression model in memory. What it learns depends only on the events and their
@@ -43,6 +43,19 @@ class Model {
   struct Summary {
     v1::ModelConfig config;  // With defaults filled in.
     uint64_t version, features, memory_bytes, evictions;
+  };
+
+  // How the events that are being learned were chosen from all traffic.
+  struct Sampling {
+    double share_of_negatives = 1;
+    double offset = 0;  // As in Example.
+  };
+
+  // Events that a model has learned, and what it had predicted of each.
+  struct Lesson {
+    Batch batch;
+    std::vector<double> probabilities;
+    Sampling sampling;
   };
 
   // `budget`, if any, is shared with other models and outlives this one.
@@ -65,6 +78,9 @@ class Model {
 
   // What it has learned the name as, or has been told that it is.
   FieldKind KindOf(std::string_view name) const;
+
+  // How much each of these that the model knows moves its predictions, the most first.
+  std::vector<v1::Influence> Influences(std::span<const FrequentNames::Feature> features) const;
 
   // These too return the version. They are in model_queries.cc.
 
@@ -94,6 +110,13 @@ class Model {
   bool HasWindowsToClose(int64_t now) const { return now >= decisions_due_; }
   int64_t feedback_window() const { return feedback_window_; }
   v1::DecisionCounts decision_counts() const;
+
+  // Shadows, in model_shadow.cc. A source gives `tap` each lesson that it learns; a shadow Follows
+  // them, and may in the end Succeed it, taking over its tracked decisions.
+  void Tap(std::function<void(Lesson)> tap) { tap_ = std::move(tap); }
+  Learned Follow(Lesson& lesson);
+  Comparison::Result Compare() const;
+  absl::Status Succeed(const Model& source);
 
   // Sets what the model starts from, before it learns or anyone else uses it.
   void Prepare(const std::function<void(Encoder&, Rule&)>& set) { set(*encoder_, *rule_); }
@@ -131,13 +154,7 @@ class Model {
   // How far each part had got at some earlier time.
   struct Marks {
     uint64_t events = 0, event_ids = 0, batch_ids = 0, bulk_revision = 0, bulk_used = 0,
-             results = 0;
-  };
-
-  // How the events that are being learned were chosen from all traffic.
-  struct Sampling {
-    double share_of_negatives = 1;
-    double offset = 0;  // As in Example.
+             results = 0, compared = 0;
   };
 
   explicit Model(MemoryBudget* budget) : budget_(budget), charge_(budget), decisions_(budget) {}
@@ -150,9 +167,9 @@ class Model {
   size_t BytesBesideFeatures(size_t more_events, size_t more_ids, size_t more_batches) const;
   void LearnHeld(const Batch& batch);
   uint64_t LearnEvents(const Batch& given, const Sampling& sampling,
-                       std::span<double> probabilities);
+                       std::span<double> probabilities, std::span<const double> rivals = {});
   double LearnEvent(const Batch& batch, size_t index, const Sampling& sampling,
-                    Encoder::Pass& pass);
+                    std::span<const double> rivals, Encoder::Pass& pass);
   void PublishDecisions();
 
   SlotTable& table(int number) const;
@@ -172,6 +189,7 @@ class Model {
   const PricingRule* pricing_ = nullptr;  // The rule, in a pricing model.
   std::unique_ptr<Encoder> encoder_;
   Monitor monitor_{1};
+  Comparison comparison_;
   Charge charge_;
   std::atomic<uint64_t> version_ = 0;
 
@@ -187,6 +205,7 @@ class Model {
   Sampling sampling_;
   PositionBias position_bias_;
   Decisions decisions_;
+  std::function<void(Lesson)> tap_;
   Marks written_;
   bool settings_written_ = true;
 };

@@ -4,6 +4,7 @@
 
 #include "core/features/page.h"
 #include "core/learn/explanation.h"
+#include "core/learn/influence.h"
 #include "core/learn/model.h"
 #include "core/learn/page_scorer.h"
 #include "core/learn/pricing_rule.h"
@@ -15,6 +16,12 @@ FieldKind Model::KindOf(std::string_view name) const {
   const FeatureSpec::Traits traits = encoder_->spec()->TraitsOf(Hash(name));
   if (traits.price) return FieldKind::kNumber;
   return traits.categorical ? FieldKind::kCategory : encoder_->KindOf(Hash(name));
+}
+
+std::vector<v1::Influence> Model::Influences(
+    std::span<const FrequentNames::Feature> features) const {
+  const std::shared_lock lock(lock_);
+  return MeasureInfluence(features, *encoder_, *rule_);
 }
 
 absl::StatusOr<uint64_t> Model::DemandOf(const Batch& batch, Demand& demand) const {

@@ -16,6 +16,7 @@ enum class Section : uint32_t {
   kBulk = 5,
   kDecisions = 6,
   kPositions = 7,
+  kComparison = 8,
 };
 
 constexpr Section kTables[] = {Section::kWeights, Section::kFields};
@@ -37,8 +38,8 @@ SlotTable& Model::table(int number) const {
 
 Model::Marks Model::CurrentMarks() const {
   const Rule::Bulk bulk = rule_->bulk_state();
-  return {monitor_.events(), event_ids_.total(), batch_ids_.total(),
-          bulk.revision,     bulk.used,          position_bias_.results()};
+  return {monitor_.events(), event_ids_.total(),       batch_ids_.total(),  bulk.revision,
+          bulk.used,         position_bias_.results(), comparison_.events()};
 }
 
 void Model::WriteSettings(StateWriter& out) const {
@@ -71,6 +72,10 @@ void Model::WriteProgress(const Marks& since, StateWriter& out) const {
   if (position_bias_.results() != since.results) {
     out.Put(Section::kPositions);
     out.Put(position_bias_);
+  }
+  if (comparison_.events() > since.compared) {
+    out.Put(Section::kComparison);
+    comparison_.Write(since.compared, out);
   }
   out.Put(Section::kProgress);
   const std::span<const std::byte> shared = rule_->shared_state();
@@ -148,6 +153,8 @@ absl::Status Model::ReadChanges(StateReader& in) {
       ReadBulk(in, rule_->bulk_state().bytes);
     } else if (section == Section::kPositions) {
       position_bias_ = in.Get<PositionBias>();
+    } else if (section == Section::kComparison) {
+      comparison_.Read(in);
     } else if (section == Section::kDecisions) {
       decisions_.Read(in);
     } else if (in.Expect(section == Section::kProgress, "a section's kind")) {

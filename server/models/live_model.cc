@@ -73,8 +73,11 @@ void LiveModel::SetProblem(const absl::Status& cause, Remedy remedy) {
 void LiveModel::Serve(std::shared_ptr<Model> model) {
   changed_ = false;
   journaled_version_ = model != nullptr ? model->version() : 0;
-  const std::lock_guard lock(mutex_);
-  model_.swap(model);  // The old one is freed after the lock.
+  {
+    const std::lock_guard lock(mutex_);
+    model_.swap(model);  // The old one is freed after the lock.
+  }
+  Relink();
 }
 
 void LiveModel::Post(ThreadPool::Task task) {
@@ -151,22 +154,34 @@ void LiveModel::Drain() {
   home_.learners.Post([self = shared_from_this()] { self->Drain(); });
 }
 
-void LiveModel::Learn(Write& write) {
-  absl::StatusOr<Model::Learned> result;
+absl::StatusOr<Model::Learned> LiveModel::Apply(Write& write) {
   if (write.series_failed != nullptr && *write.series_failed) {
-    result = absl::AbortedError("an earlier batch failed");
-  } else if (absl::Status refusal = problem(); !refusal.ok()) {
-    result = std::move(refusal);
-  } else if (write.batch != nullptr) {
-    result = model_->Learn(*write.batch, write.probabilities);
-    changed_ |= result.ok();
-  } else if (absl::Status status = write.step(*model_, home_.options.steady_milliseconds());
-             !status.ok()) {
-    result = std::move(status);
-  } else {
-    result = Model::Learned{model_->version(), 0};
-    changed_ |= model_->decisions_changed();
+    return absl::AbortedError("an earlier batch failed");
   }
+  RETURN_IF_ERROR(problem());
+  if (source_.empty() == (write.lesson != nullptr)) {
+    return Error(absl::StatusCode::kFailedPrecondition,
+                 "model {} is a shadow, which learns what model {} does; send this there",
+                 Quoted(name_), Quoted(source_));
+  }
+  if (write.lesson != nullptr) {
+    changed_ = true;
+    return model_->Follow(*write.lesson);
+  }
+  TapForShadows();
+  if (write.batch != nullptr) {
+    ASSIGN_OR_RETURN(const Model::Learned learned,
+                     model_->Learn(*write.batch, write.probabilities));
+    changed_ = true;
+    return learned;
+  }
+  RETURN_IF_ERROR(write.step(*model_, home_.options.steady_milliseconds()));
+  changed_ |= model_->decisions_changed();
+  return Model::Learned{model_->version(), 0};
+}
+
+void LiveModel::Learn(Write& write) {
+  absl::StatusOr<Model::Learned> result = Apply(write);
   if (!result.ok() && write.series_failed != nullptr) *write.series_failed = true;
   if (write.batch_released != nullptr) write.batch_released();
   urgent_ |= write.urgent || !result.ok();

@@ -12,6 +12,7 @@
 #include "core/store/model_folder.h"
 #include "server/models/label_watch.h"
 #include "server/models/options.h"
+#include "server/models/shadow_links.h"
 #include "server/models/thread_pool.h"
 
 namespace freshet {
@@ -28,6 +29,7 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
     RegistryOptions options;
     MemoryBudget budget;
     ThreadPool learners;
+    ShadowLinks shadows = {};
 
     // Whether the memory cap allows `added` more bytes, once `freed` are given back.
     absl::Status CheckRoom(uint64_t added, uint64_t freed) const;
@@ -44,8 +46,11 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
     // Shared by a series of writes, of which none is learned once one has failed.
     bool* series_failed = nullptr;
 
-    std::function<absl::Status(Model&, int64_t now)> step;  // Instead of a batch: see Decide.
-    std::function<void()> batch_released;                   // Optional.
+    // Instead of a batch: see Decide and Follow.
+    std::function<absl::Status(Model&, int64_t now)> step;
+    Model::Lesson* lesson = nullptr;
+
+    std::function<void()> batch_released;  // Optional.
     std::function<void(const absl::StatusOr<Model::Learned>&)> done;
   };
 
@@ -79,6 +84,12 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
   // feedback windows that are due, and notices when labels have stopped.
   void Tick();
 
+  FrequentNames& names() const { return names_; }
+
+  // For a shadow: the name of its source, and how many events it has been too far behind to take.
+  std::string source() const;
+  uint64_t missed() const { return missed_; }
+
   // Notes that predictions are being asked for.
   void CountAnswer() { label_watch_.CountAnswer(); }
 
@@ -96,6 +107,9 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
   // Serves `model` instead, keeping the present one as a snapshot.
   absl::Status Replace(std::unique_ptr<Model> model);
   absl::Status Rollback(uint64_t snapshot_id);
+
+  // The same with a copy of one of its shadows, which takes over the tracked decisions.
+  absl::Status Promote(LiveModel& shadow);
 
   // Takes a snapshot, unless nothing has changed since the last.
   absl::Status Save();
@@ -137,13 +151,21 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
   void Serve(std::shared_ptr<Model> model);
   absl::Status SaveLocked(bool gently);
   absl::Status ReplaceLocked(std::unique_ptr<Model> model);
+  absl::Status ReplaceAsLearner(std::unique_ptr<Model> model);
   bool SnapshotDue(int64_t now) const;
   void Resume();
+
+  // In live_model_shadow.cc. The first two are for the learner.
+  void Relink();
+  void TapForShadows();
+  void Follow(Model::Lesson lesson);
+  absl::StatusOr<std::unique_ptr<Model>> Duplicate();
 
   // For the learner.
   void Drain();
   void CloseWindows();
   void Learn(Write& write);
+  absl::StatusOr<Model::Learned> Apply(Write& write);
   void AcknowledgeIfDue();
   void Acknowledge(const absl::Status& written);
   absl::Status Commit();
@@ -154,6 +176,8 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
   const std::string name_;
   ModelFolder folder_;
 
+  mutable FrequentNames names_{&home_.budget};
+  std::atomic<uint64_t> bytes_behind_ = 0, missed_ = 0;
   LabelWatch label_watch_;
   std::atomic<bool> closing_windows_ = false;
 
@@ -162,8 +186,9 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
   int64_t last_commit_seconds_ = 0;
   int64_t snapshot_failed_seconds_ = 0;
 
-  mutable std::mutex mutex_;  // For what follows. Only the learner changes `model_`.
+  mutable std::mutex mutex_;  // For what follows. Only the learner changes the first two.
   std::shared_ptr<Model> model_;
+  std::string source_;
   absl::Status problem_;
   Remedy remedy_ = Remedy::kNone;
   std::vector<ThreadPool::Task> queue_;

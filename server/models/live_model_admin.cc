@@ -62,6 +62,8 @@ absl::Status LiveModel::Update(const v1::ModelConfig& changes,
     RETURN_IF_ERROR(problem());
     RETURN_IF_ERROR(model_->Update(changes, paths));
     changed_ = true;
+    Relink();
+    if (!model_->spec()->keeps_names()) names_.Clear();
     return Commit();
   });
 }
@@ -129,25 +131,27 @@ absl::Status LiveModel::Rollback(uint64_t snapshot_id) {
 
 absl::Status LiveModel::ReplaceLocked(std::unique_ptr<Model> model) {
   // Learning waits throughout, so that the snapshot kept holds every acknowledged event.
-  return AsLearner([&] {
-    if (remedy() == Remedy::kDeleted) return problem();
-    const int64_t now = home_.options.unix_seconds();
-    const auto save = [&](const Model& saved) {
-      const std::shared_ptr<Journal> journal = folder_.journal();
-      absl::Status status = folder_.Save(saved, now, {});
-      if (status.ok() || model_ == nullptr || folder_.journal() == journal) return status;
-      // The snapshot may be on the disk after all, and the present model's changes do not fit it.
-      SetProblem(status, Remedy::kSnapshot);
-      return absl::UnavailableError(status.message());
-    };
-    if (model_ != nullptr && (folder_.backlog().journal_bytes > 0 || !problem().ok())) {
-      RETURN_IF_ERROR(save(*model_));
-    }
-    RETURN_IF_ERROR(save(*model));
-    Serve(std::move(model));
-    ClearProblem();
-    return absl::OkStatus();
-  });
+  return AsLearner([&] { return ReplaceAsLearner(std::move(model)); });
+}
+
+absl::Status LiveModel::ReplaceAsLearner(std::unique_ptr<Model> model) {
+  if (remedy() == Remedy::kDeleted) return problem();
+  const int64_t now = home_.options.unix_seconds();
+  const auto save = [&](const Model& saved) {
+    const std::shared_ptr<Journal> journal = folder_.journal();
+    absl::Status status = folder_.Save(saved, now, {});
+    if (status.ok() || model_ == nullptr || folder_.journal() == journal) return status;
+    // The snapshot may be on the disk after all, and the present model's changes do not fit it.
+    SetProblem(status, Remedy::kSnapshot);
+    return absl::UnavailableError(status.message());
+  };
+  if (model_ != nullptr && (folder_.backlog().journal_bytes > 0 || !problem().ok())) {
+    RETURN_IF_ERROR(save(*model_));
+  }
+  RETURN_IF_ERROR(save(*model));
+  Serve(std::move(model));
+  ClearProblem();
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::unique_ptr<File>> LiveModel::Export() {

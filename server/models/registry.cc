@@ -175,7 +175,9 @@ absl::StatusOr<std::shared_ptr<LiveModel>> Registry::Create(std::string_view nam
                  "model {} exists; update it, or choose another name", Quoted(name));
   }
   RETURN_IF_ERROR(CheckRoom(name, 0));
-  return AddEmpty(name, config);
+  if (config.shadow_of().empty()) return AddEmpty(name, config);
+  ASSIGN_OR_RETURN(const v1::ModelConfig of_shadow, ShadowConfig(config));
+  return AddEmpty(name, of_shadow);
 }
 
 absl::Status Registry::CheckRoom(std::string_view name, uint64_t bytes) const {
@@ -225,6 +227,10 @@ absl::Status Registry::EmptyTrash(const std::string& trash) {
 
 absl::Status Registry::Delete(std::string_view name) {
   const std::lock_guard lock(admin_mutex_);
+  return DeleteLocked(name);
+}
+
+absl::Status Registry::DeleteLocked(std::string_view name) {
   ASSIGN_OR_RETURN(const std::shared_ptr<LiveModel> model, Find(name));
   const std::string trash = ScratchPath();
   RETURN_IF_ERROR(model->Delete(trash));
@@ -280,6 +286,9 @@ absl::StatusOr<std::shared_ptr<LiveModel>> Registry::Import(std::string_view nam
   }
   RETURN_IF_ERROR(model.status());
   (*model)->FinishReading();
+  if (!(*model)->Summarise().config.shadow_of().empty()) {  // Its source may be another's here.
+    RETURN_IF_ERROR((*model)->Update({}, {"shadow_of"}));
+  }
 
   RETURN_IF_ERROR(CheckImport(name, replace));
   RETURN_IF_ERROR(CheckRoom(name, 0));

@@ -54,6 +54,10 @@ class Registry {
                                                     const v1::ModelConfig& config);
   absl::Status Delete(std::string_view name);
 
+  // In registry_shadows.cc. Promote returns the source, which is then what the shadow was.
+  absl::StatusOr<std::shared_ptr<LiveModel>> FindShadow(std::string_view name) const;
+  absl::StatusOr<std::shared_ptr<LiveModel>> Promote(std::string_view name);
+
   // Fails at once where Import would for the name.
   absl::StatusOr<std::unique_ptr<Upload>> StartUpload(std::string_view name, bool replace);
   absl::StatusOr<std::shared_ptr<LiveModel>> Import(std::string_view name, bool replace,
@@ -77,6 +81,8 @@ class Registry {
   absl::Status CheckImport(std::string_view name, bool replace) const;
   absl::Status CheckRoom(std::string_view name, uint64_t bytes) const;
   absl::Status EnsureDefault();
+  absl::Status DeleteLocked(std::string_view name);
+  absl::StatusOr<v1::ModelConfig> ShadowConfig(const v1::ModelConfig& given) const;
   absl::Status EmptyTrash(const std::string& trash);
   absl::StatusOr<std::shared_ptr<LiveModel>> Add(std::string_view name,
                                                  std::unique_ptr<Model> model);

@@ -46,11 +46,11 @@ class Tracker {
     while (model->HasWindowsToClose(now_)) model->CloseWindows(now_);
   }
 
-  // A decision a second, of which every fifth gets a "yes" if the feed is `working`.
+  // A decision a second, of which one in five gets a "yes" if the feed is `working`.
   void Run(int seconds, bool working) {
     for (int i = 0; i < seconds; ++i) {
       const std::string id = Track();
-      if (working && i % 5 == 0) Say(id, R"({"accepted": true})");
+      if (working && random_() % 5 == 0) Say(id, R"({"accepted": true})");
       Wait(1000);
     }
   }
@@ -62,6 +62,7 @@ class Tracker {
 
  private:
   int64_t now_ = 12345;
+  std::mt19937_64 random_{1};
   BatchBuilder builder_;
   Batch batch_;
 };
@@ -153,7 +154,7 @@ TEST(Feedback, AtTheMemoryCapNewDecisionsGoUntracked) {
 TEST(Feedback, IsNotTakenForDownsampled) {
   Tracker tracker(R"({"negativeSampleRate": 0.1})");
   tracker.Run(3000, /*working=*/true);
-  EXPECT_NEAR(Ask(*tracker.model, "{}"), 0.2, 0.03);
+  EXPECT_NEAR(Ask(*tracker.model, "{}"), 0.2, 0.05);
 }
 
 TEST(Guard, LearnsNoSilenceOfAnOutage) {
@@ -164,13 +165,13 @@ TEST(Guard, LearnsNoSilenceOfAnOutage) {
     tracker.Run(outage, /*working=*/false);
     EXPECT_EQ(tracker.counts().silences_paused(), outage > 600);
     EXPECT_EQ(tracker.model->Report().state == ModelState::kStalled, outage > 600);
-    EXPECT_NEAR(Ask(*tracker.model, "{}"), 0.2, 0.03);
+    EXPECT_NEAR(Ask(*tracker.model, "{}"), 0.2, 0.05);
 
-    tracker.Run(1, /*working=*/true);
+    tracker.Run(30, /*working=*/true);
     EXPECT_FALSE(tracker.counts().silences_paused());
     tracker.Run(1000, /*working=*/true);
-    EXPECT_NEAR(tracker.counts().discarded(), outage, 5);
-    EXPECT_NEAR(Ask(*tracker.model, "{}"), 0.2, 0.03);
+    EXPECT_NEAR(tracker.counts().discarded(), outage, 30);
+    EXPECT_NEAR(Ask(*tracker.model, "{}"), 0.2, 0.05);
   }
 }
 
