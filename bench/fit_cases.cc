@@ -108,7 +108,8 @@ absl::Status SgdAgainstTrustRegion(const Settings& settings) {
       {"", "Held-out loss", "Solving, s", "Sooner", "With reading, s", "Sooner"}};
   for (size_t i = 1; i < trials.size(); ++i) {
     const auto sooner = [&](const char* time) { return results[1].at(time) / results[i].at(time); };
-    table.push_back({trials[i].name, Cell(results[i].at("held_out"), 5),
+    const char* missed = results[i].at("held_out") > goal ? ", not there yet" : "";
+    table.push_back({trials[i].name + missed, Cell(results[i].at("held_out"), 5),
                      Cell(results[i].at("solve_seconds"), 2), Cell(sooner("solve_seconds"), 1),
                      Cell(results[i].at("seconds"), 2), Cell(sooner("seconds"), 1)});
   }
@@ -199,10 +200,9 @@ absl::Status FitKnownCase(const Settings& settings) {
   const std::vector<Words> samplings = {method("dfsdca", "uniform"), method("dfsdca", "importance"),
                                         method("dfsdca", "adaptive"), method("dfsdca", "nice"),
                                         method("dfsdca", "importance-nice")};
-  reference::Shape uneven = {.rows = many, .columns = 1000, .per_row = 20, .norm_spread = 1.5};
-  RETURN_IF_ERROR(Race(settings, "uneven norms, long rows easy to classify", uneven, samplings));
-  uneven.signal = 0.03;
-  RETURN_IF_ERROR(Race(settings, "uneven norms, noisy labels", uneven, samplings));
+  RETURN_IF_ERROR(Race(settings, "dense, uneven norms", {many, 50, 50, false, 1}, samplings));
+  RETURN_IF_ERROR(
+      Race(settings, "sparse, very uneven norms", {many, 1000, 20, false, 1.5}, samplings));
 
   const std::vector<Words> rivals = {method("nsync", "importance"), method("dfsdca", "importance")};
   for (const double offset : {0, 5}) {

@@ -19,8 +19,12 @@ constexpr int kMostDoublings = 30;
 constexpr size_t kRowsAhead = 12;
 constexpr size_t kEntriesAhead = 6;
 
-// Before this many passes there is no trend to estimate the gap from.
-constexpr uint64_t kLeastPasses = 8;
+// How many passes it takes before the objective's trend says anything about the gap. A first-order
+// rule can seem level while its flattest directions, which move by rate·l2 a step, have yet to.
+double PassesForTrend(StepRule rule, const Problem& problem, double rate) {
+  if (rule == StepRule::kSecondOrder) return 8;
+  return std::clamp(2 / (rate * problem.l2 * problem.row_count), 32.0, 256.0);
+}
 
 std::unique_ptr<Rule> MakeRule(StepRule rule, const Problem& problem, double rate, uint32_t batch) {
   StepOptions options = {.rate = rate,
@@ -42,6 +46,7 @@ class Stochastic final : public Solver {
       : problem_(problem),
         threads_(settings.threads),
         favours_late_passes_(rule == StepRule::kSecondOrder),
+        passes_for_trend_(PassesForTrend(rule, problem, rate)),
         rule_(MakeRule(rule, problem, rate, settings.batch_size)),
         state_bytes_(rule_->fresh_state().size()),
         random_(settings.seed),
@@ -96,7 +101,7 @@ class Stochastic final : public Solver {
       sum += earlier;
       ++count;
     }
-    if (passes_ < kLeastPasses || count == 0) return {lowest_, lowest_};
+    if (passes_ < passes_for_trend_ || count == 0) return {lowest_, lowest_};
     return {lowest_, std::min(sum / count - lowest_, lowest_)};
   }
 
@@ -108,6 +113,7 @@ class Stochastic final : public Solver {
   const Problem& problem_;
   const size_t threads_;
   const bool favours_late_passes_;
+  const double passes_for_trend_;
   const std::unique_ptr<Rule> rule_;
   const size_t state_bytes_;
   Random random_;
@@ -141,6 +147,16 @@ Problem Subsample(const Problem& problem, uint64_t seed, SparseMatrix& matrix) {
   return {std::move(rows), std::max<size_t>(columns.size(), 1), problem.l2};
 }
 
+// The share of the non-zeros that lie in columns with many.
+double ShareInCommonColumns(const Problem& problem) {
+  constexpr double kMany = 30;
+  std::vector<double> counts(problem.columns);
+  for (const Row& row : problem.rows) row.x.ForEach([&](uint32_t j, double) { ++counts[j]; });
+  double common = 0;
+  for (const double count : counts) common += count >= kMany ? count : 0;
+  return common / std::max(problem.entries, 1.0);
+}
+
 // Halves or doubles the rate for as long as that lowers P after one pass over a subsample.
 double ChooseRate(StepRule rule, const Problem& problem, const SolverSettings& settings) {
   SparseMatrix matrix;
@@ -163,9 +179,11 @@ double ChooseRate(StepRule rule, const Problem& problem, const SolverSettings& s
       rate *= factor;
     }
   }
-  // The best first-order rate for a run of n steps goes as 1 / sqrt(n).
   if (rule == StepRule::kSecondOrder) return rate;
-  return rate * std::sqrt(sample.row_count / problem.row_count);
+  // For weights that are updated often, the best rate for n steps goes as 1 / sqrt(n). Rare ones
+  // need all of it however long the run.
+  const double common = ShareInCommonColumns(sample);
+  return rate * std::pow(sample.row_count / problem.row_count, common * common / 2);
 }
 
 }  // namespace

@@ -174,7 +174,8 @@ TEST_F(Fit, TakesTextAndCrossesAsALiveModelDoes) {
   const std::string model = folder_.Path("model");
   for (const Words& crossing : {Words{"--crosses", "a*b"}, Words{"--context", "a"}}) {
     const CommandResult result = RunFreshet(
-        Words{"fit", rows, "--text", "note", "--weights", "-", "--out", model} + crossing);
+        Words{"fit", rows, "--l2", "1e-5", "--text", "note", "--weights", "-", "--out", model} +
+        crossing);
     EXPECT_THAT(result.out, HasSubstr("\nnote=words\t"));
     EXPECT_THAT(result.out, HasSubstr("\na=a1*b=b0\t"));
     const auto answers = Numbers(RunFreshet({"predict", rows, "--model-file", model}).out);
