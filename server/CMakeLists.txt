@@ -13,6 +13,8 @@ add_library(freshet_health OBJECT ${health})
 target_include_directories(freshet_health SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(freshet_health PRIVATE protobuf::libprotobuf)
 
+add_subdirectory(dashboard)
+
 freshet_library(freshet_json
   SOURCES json_reader.cc json_writer.cc
   PUBLIC freshet_base protobuf::libprotobuf
@@ -29,6 +31,6 @@ freshet_library(freshet_server
           dispatch.cc http/routes.cc metrics/exposition.cc
   PUBLIC freshet_base
   PRIVATE freshet_models freshet_proto ${GRPC_REFLECTION} OpenSSL::Crypto absl::strings
-          freshet_http freshet_json ${PROMETHEUS_CORE})
+          freshet_dashboard freshet_http freshet_json ${PROMETHEUS_CORE})
 target_link_libraries(freshet_server INTERFACE $<TARGET_OBJECTS:freshet_health>)
 add_dependencies(freshet_server freshet_health)

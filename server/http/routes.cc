@@ -5,6 +5,7 @@
 
 #include <map>
 
+#include "server/dashboard/files.h"
 #include "server/dispatch.h"
 #include "server/handlers.h"
 #include "server/http/other_sites.h"
@@ -20,10 +21,12 @@ constexpr std::string_view kText = "text/plain; charset=utf-8";
 // Bodies on their way in leave the rest of --max-pending to calls that have arrived.
 constexpr double kShareForBodies = 0.5;
 
-// A page may load only this server's files, and no other site may frame or embed it.
+// A page may load only this server's files and cannot turn text into markup or code. No other site
+// may frame or embed it.
 constexpr std::string_view kPageHeaders =
-    "Content-Security-Policy: default-src 'self'; base-uri 'none'; form-action 'self'; "
-    "frame-ancestors 'none'\r\n"
+    "Content-Security-Policy: default-src 'none'; script-src 'self'; style-src 'self'; "
+    "img-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; "
+    "frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'\r\n"
     "Cross-Origin-Resource-Policy: same-origin\r\n"
     "Referrer-Policy: same-origin\r\n";
 
@@ -100,6 +103,12 @@ class Routes final : public Handler {
                             return Response{200, kMetricsType, Exposition(backend, options)};
                           },
                           &backend.scrapes};
+    for (const dashboard::File& file : dashboard::Files()) {
+      pages_[std::string(file.path)] = {
+          kThisSite, [&file] {
+            return Response{200, file.content_type, std::string(file.content)};
+          }};
+    }
   }
 
   std::optional<Response> Screen(const Request& request) override {
@@ -110,7 +119,7 @@ class Routes final : public Handler {
     return ErrorResponse(
         Error(absl::StatusCode::kNotFound,
               "there is nothing at {}; POST to /v1/ and one of {} (streams need gRPC), or GET "
-              "/metrics, /healthz or /readyz",
+              "/ (the dashboard), /metrics, /healthz or /readyz",
               Quoted(request.path), fmt::join(kMethodNames, ", ")));
   }
 
