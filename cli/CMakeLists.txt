@@ -10,6 +10,8 @@ freshet_program(freshet
     commands.cc
     decide.cc
     decide_flags.cc
+    demo.cc
+    demo_report.cc
     main.cc
     model.cc
     observe.cc
@@ -28,6 +30,7 @@ freshet_program(freshet
     freshet_json
     freshet_learn
     freshet_server
+    freshet_sim_trials
     spdlog::spdlog
 )
 target_compile_definitions(freshet PRIVATE FRESHET_VERSION="${PROJECT_VERSION}")

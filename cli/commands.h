@@ -23,5 +23,6 @@ void AddDecisionCommands(CLI::App& app, Action& action);  // quote, rank, feedba
 void AddModelCommand(CLI::App& app, Action& action);
 void AddReplayCommand(CLI::App& app, Action& action);
 void AddFitCommands(CLI::App& app, Action& action);
+void AddDemoCommand(CLI::App& app, Action& action);
 
 }  // namespace freshet::cli

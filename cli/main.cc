@@ -44,6 +44,7 @@ int main(int argc, char** argv) {
   freshet::cli::AddModelCommand(app, action);
   freshet::cli::AddReplayCommand(app, action);
   freshet::cli::AddFitCommands(app, action);
+  freshet::cli::AddDemoCommand(app, action);
   app.footer(kFooter);  // Last, or the subcommands would inherit it.
 
   try {
