@@ -44,10 +44,10 @@ Scenario ShippingScenario(uint64_t seed) {
   return {{.setting = "A shipping site quotes a price for each parcel, and learns who accepts.",
            .measure = "profit",
            .fixed_policy = "always asks twice the cost",
-           .change = "A rival opens: customers will now pay 25% less."},
+           .change = "A rival closes: customers will now pay 60% more."},
           config,
           [site](const Client& client) { return sim::Sell(client, *site, 1); },
-          [site] { site->Shift(0.75); }};
+          [site] { site->Shift(1.6); }};
 }
 
 Scenario SearchScenario(uint64_t seed) {
@@ -59,7 +59,7 @@ Scenario SearchScenario(uint64_t seed) {
   return {{.setting = "A shop shows 10 of its 100 phones for each search, and learns from clicks.",
            .measure = "clicks",
            .fixed_policy = "always shows the best rated",
-           .change = "Fashion turns: shoppers now like other brands and phones."},
+           .change = "Fashion turns: shoppers now like other phones."},
           config,
           [shop](const Client& client) { return sim::Search(client, *shop, 1); },
           [shop] { shop->Shift(); }};

@@ -45,7 +45,7 @@ class DemoTest(unittest.TestCase):
             )
         for span in lines[9], lines[19]:
             self.assertTrue(span["fixed"] < span["freshet"] <= span["oracle"], span)
-        self.assertLess(lines[10]["oracle"], 0.9 * lines[9]["oracle"])
+        self.assertGreater(abs(lines[10]["oracle"] / lines[9]["oracle"] - 1), 0.15)
 
         with OPENER.open(start["dashboard"]) as page:
             self.assertIn(b"<title>Freshet", page.read())

@@ -20,8 +20,11 @@ export function curveWindow(model, windowEvents) {
   return WINDOWS.find((width) => width >= enough) ?? Math.max(...WINDOWS);
 }
 
-/** @param {Convergence} convergence */
-export function drawLoss({curve, curve_window, history, events}) {
+/**
+ * @param {Model} model
+ * @param {Convergence} convergence
+ */
+export function drawLoss(model, {curve, curve_window, history, events}) {
   const points = curve.length >= 2 ? curve : history;
   let span = `Each point is the mean of ${count(curve_window)} events.`;
   if (points === history) {
@@ -29,7 +32,8 @@ export function drawLoss({curve, curve_window, history, events}) {
       'There are too few events for that window, so this is its whole life.' :
       'This is its whole life.';
   }
-  fill(byId('loss-note'), `Lower is better. The baseline ignores the features. ${span}`);
+  fill(byId('loss-note'), `Lower is better. The baseline ignores the features. ${span}`,
+    model.config?.price_feature ? ' Good prices even out acceptance, so expect a small gain.' : '');
 
   const line = (/** @type {'log_loss'|'baseline_log_loss'} */ field) =>
     points.map((point) => ({x: Number(point.events), y: point[field]}));

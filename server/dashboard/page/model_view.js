@@ -65,7 +65,7 @@ export class ModelView {
       drawOverview(model, convergence);
       drawDecisions(model);
       if (convergence.events !== '0') {
-        drawLoss(convergence);
+        drawLoss(model, convergence);
         drawCalibration(convergence);
         drawSegments(model, convergence);
       }

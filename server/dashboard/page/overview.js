@@ -57,13 +57,13 @@ function figures(convergence) {
   const noise = make('small', {class: 'hint'}, ` ± ${rough(log_loss_standard_error)}`);
   return [
     figure('Events learned', Number(events) < 1e7 ? count(events) : compact(events),
-      `figures: latest ${count(window_events)}`),
-    figure('Gain', gain, 'less loss than baseline'),
+      `window of ${count(window_events)}`),
+    figure('Gain', gain, 'over the baseline'),
     figure('Log loss', make('span', {}, loss(rolling_log_loss), noise),
       `baseline ${loss(convergence.baseline_log_loss)}`),
-    figure('AUC', auc, '0.5 is chance, 1 perfect'),
+    figure('AUC', auc, '0.5 is chance'),
     figure('Calibration', calibration, '1 is ideal'),
-    figure('Said yes', percent(convergence.positive_rate), 'of recent events'),
+    figure('Said yes', percent(convergence.positive_rate), 'in the window'),
   ];
 }
 

@@ -1,8 +1,9 @@
 // Runs a task again and again, one run at a time, while the page is in view.
 
-// A slow server or a long list gets this many times a run's length as rest.
-const REST_FACTOR = 3;
-const LONGEST_REST_MS = 60000;
+// The rest grows with a run's length, which spares a slow server or one with a long list: after a
+// run of this long, it is twice the period.
+const SLOW_RUN_MS = 500;
+const LONGEST_REST_MS = 30000;
 
 export class Poller {
   #task;
@@ -32,8 +33,8 @@ export class Poller {
       await this.#task(() => this.#outdated);
     } finally {
       this.#running = false;
-      const earned = Math.min(REST_FACTOR * (performance.now() - start), LONGEST_REST_MS);
-      const rest = this.#outdated ? 0 : Math.max(this.#periodMs, earned);
+      const earned = this.#periodMs * (1 + (performance.now() - start) / SLOW_RUN_MS);
+      const rest = this.#outdated ? 0 : Math.min(earned, LONGEST_REST_MS);
       this.#timer = setTimeout(() => this.runNow(), rest);
     }
   }

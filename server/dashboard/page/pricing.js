@@ -84,7 +84,7 @@ export function drawDemand(demand) {
     y: {title: `Expected ${takings}`, format: amount},
     series: [
       {label: `Expected ${takings}`, look: 'line', points: line('expected_profit')},
-      {label: '', look: 'dots', points: [{x: price, y: expected_profit}]},
+      {label: 'At the best price', look: 'dots', points: [{x: price, y: expected_profit}]},
     ],
   });
 }
