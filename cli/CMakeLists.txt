@@ -1,8 +1,8 @@
 find_package(CLI11 REQUIRED)
 
 freshet_library(freshet_cli_shared
-  SOURCES flags.cc output.cc
-  PUBLIC CLI11::CLI11 freshet_client freshet_formats freshet_json)
+  SOURCES flags.cc output.cc reading.cc
+  PUBLIC CLI11::CLI11 freshet_client freshet_features freshet_formats freshet_json)
 add_subdirectory(fit)
 
 freshet_program(freshet

@@ -140,6 +140,7 @@ void AddObserveCommand(CLI::App& app, Action& action) {
       ->type_name("N")
       ->transform(Count());
   AddRemoteFileFlags(command, flags.file, flags.server);
+  AddOrderFlags(command, flags.file);
   AddSeconds(command, "--retry-for", flags.server.options.retry_budget,
              "How long to wait for a server that went away")
       ->group("Server");
@@ -257,6 +258,7 @@ void AddReplayCommand(CLI::App& app, Action& action) {
       ->type_name("OUT")
       ->check(NotEmpty());
   AddFileFlags(command, flags.file);
+  AddOrderFlags(command, flags.file);
   AddConfigFlags(command, flags.config);
 }
 

@@ -122,7 +122,9 @@ absl::Status Rank(const RankFlags& flags) {
 
   FileFlags file = flags.file;
   file.options.need_labels = false;
-  ASSIGN_OR_RETURN(const auto reader, OpenForModel(file, model));
+  file.options.keep_all_columns = true;
+  ASSIGN_OR_RETURN(const auto reader,
+                   EventReader::Open(file.path, ForModel(file.options, client, model)));
   ColumnBuilder columns;
   CandidateSink sink(columns, request);
   for (size_t read = 1; read > 0;) {

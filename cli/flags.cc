@@ -131,6 +131,32 @@ void AddFileFlags(CLI::App& command, FileFlags& flags) {
   add("--positive", options.positive, "VALUE", "The label that means yes, if not evident");
   add("--weight", options.weight, "COLUMN", "The column that holds each event's weight");
   add("--id", options.id, "COLUMN", "The column that holds each event's id");
+  AsNames(command.add_option("--columns", options.columns, "Names for a table with no header"))
+      ->group("File");
+  AsNames(command.add_option("--numeric", options.numeric,
+                             "Columns that are numbers though they look like ids or dates"))
+      ->group("File");
+  add("--decimal", options.decimal, "MARK", "The decimal mark, if the numbers do not tell")
+      ->check(CLI::IsMember({"point", "comma"}));
+  add("--date-order", options.date_order, "ORDER", "How to read 01/02/03, if the dates do not tell")
+      ->check(CLI::IsMember({"dmy", "mdy", "ymd"}));
+  add("--encoding", options.encoding, "NAME", "Like utf-16 or windows-1252 (utf-8)")
+      ->check(NotEmpty());
+}
+
+void AddOrderFlags(CLI::App& command, FileFlags& flags) {
+  CLI::Option* shuffle = command
+                             .add_flag("--shuffle", flags.options.shuffle,
+                                       "Learn the events in a random order; holds up to 2 GiB")
+                             ->group("File");
+  command.add_option("--seed", flags.options.shuffle_seed, "Decides that order (1)")
+      ->type_name("N")
+      ->transform(Count())
+      ->needs(shuffle)
+      ->group("File");
+  command.add_flag("--in-order", flags.in_order, "Accept a file that is sorted by label as it is")
+      ->excludes(shuffle)
+      ->group("File");
 }
 
 void AddRemoteFileFlags(CLI::App& command, FileFlags& file, ServerFlags& server) {

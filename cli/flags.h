@@ -42,6 +42,9 @@ CLI::Option* AddSeconds(CLI::App& command, const std::string& name, absl::Durati
 void AddServerFlags(CLI::App& command, ServerFlags& flags);
 void AddFileFlags(CLI::App& command, FileFlags& flags);
 
+// For the commands that learn from a file's events one at a time.
+void AddOrderFlags(CLI::App& command, FileFlags& flags);
+
 // For the commands that read a file for a server, whose model has its own `categorical`.
 void AddRemoteFileFlags(CLI::App& command, FileFlags& file, ServerFlags& server);
 

@@ -6,6 +6,7 @@
 
 #include "cli/output.h"
 #include "cli/pipeline.h"
+#include "cli/reading.h"
 #include "cli/remote.h"
 #include "cli/subcommands.h"
 #include "core/base/status.h"
@@ -28,6 +29,8 @@ absl::Status PrintAnswers(const EventReader& reader, bool json, Read read, Answe
     return count > 0;
   };
 
+  ShowColumns(reader);
+  WarnOfNewColumns(reader);
   Progress progress;
   const bool results_on_terminal = isatty(STDOUT_FILENO) == 1;
   uint64_t events = 0;
@@ -50,13 +53,14 @@ absl::Status PrintAnswers(const EventReader& reader, bool json, Read read, Answe
   std::array<Slot, 2> ring;
   if (json) RETURN_IF_ERROR(Print(R"({"probabilities": [)"));
   RETURN_IF_ERROR(RunPipeline(std::span<Slot>(ring), parse, ask));
-  return Print(json ? "]}\n" : "");
+  return Print(json ? fmt::format("], \"columns\": {}}}\n", ColumnsJson(reader)) : "");
 }
 
 absl::Status AskServer(const PredictFlags& flags, const FileFlags& file) {
   ASSIGN_OR_RETURN(const Client client, Connect(flags.server));
   ASSIGN_OR_RETURN(const v1::Model model, client.GetModel());
-  ASSIGN_OR_RETURN(const auto reader, OpenForModel(file, model));
+  ASSIGN_OR_RETURN(const auto reader,
+                   EventReader::Open(file.path, ForModel(file.options, client, model)));
 
   ColumnBuilder builder;
   ColumnSink sink(builder);
@@ -85,9 +89,14 @@ absl::StatusOr<std::unique_ptr<Model>> LoadModel(const std::string& path) {
 
 absl::Status AskModelFile(const PredictFlags& flags, const FileFlags& file) {
   ASSIGN_OR_RETURN(const auto model, LoadModel(flags.model_file));
-  v1::Model described;
-  *described.mutable_config() = model->Summarise().config;
-  ASSIGN_OR_RETURN(const auto reader, OpenForModel(file, described));
+  ReaderOptions options = WithSettings(file.options, model->Summarise().config);
+  options.ask_model = [&](std::span<const std::string> names) {
+    std::vector<LearnedAs> learned;
+    for (const std::string& name : names)
+      learned.push_back(static_cast<LearnedAs>(model->KindOf(name)));
+    return learned;
+  };
+  ASSIGN_OR_RETURN(const auto reader, EventReader::Open(file.path, options));
 
   BatchBuilder builder;
   const auto read = [&, spec = model->spec()](Batch& batch) {

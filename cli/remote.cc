@@ -7,8 +7,8 @@
 #include <fstream>
 #include <sstream>
 
+#include "cli/reading.h"
 #include "core/base/status.h"
-#include "core/features/feature_spec.h"
 
 namespace freshet::cli {
 
@@ -27,9 +27,15 @@ absl::StatusOr<Client> Connect(const ServerFlags& flags) {
   return Client::Create(options);
 }
 
-absl::StatusOr<std::unique_ptr<EventReader>> OpenForModel(FileFlags file, const v1::Model& model) {
-  file.options.model_categorical = NamesReadAsText(model.config());
-  return EventReader::Open(file.path, file.options);
+ReaderOptions ForModel(ReaderOptions options, const Client& client, const v1::Model& model) {
+  const auto ask = [client](auto names) -> absl::StatusOr<std::vector<LearnedAs>> {
+    ASSIGN_OR_RETURN(const v1::Model answer, client.GetModel(names));
+    std::vector<LearnedAs> learned;
+    for (const int kind : answer.feature_kinds()) learned.push_back(static_cast<LearnedAs>(kind));
+    return learned;
+  };
+  if (model.version() > 0) options.ask_model = ask;
+  return WithSettings(std::move(options), model.config());
 }
 
 }  // namespace freshet::cli

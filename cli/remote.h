@@ -3,8 +3,6 @@
 
 #include <absl/status/statusor.h>
 
-#include <memory>
-
 #include "cli/subcommands.h"
 #include "core/formats/event_reader.h"
 #include "freshet/client.h"
@@ -14,8 +12,9 @@ namespace freshet::cli {
 
 absl::StatusOr<Client> Connect(const ServerFlags& flags);
 
-// Opens a file of events for a model, whose categorical features are read as such.
-absl::StatusOr<std::unique_ptr<EventReader>> OpenForModel(FileFlags file, const v1::Model& model);
+// `options`, for reading with the names and types that the client's model has. `model` describes
+// it.
+ReaderOptions ForModel(ReaderOptions options, const Client& client, const v1::Model& model);
 
 // The most events to read into one batch for a server.
 inline constexpr size_t kEventsPerCall = 8192;

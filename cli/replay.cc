@@ -6,6 +6,7 @@
 
 #include "cli/output.h"
 #include "cli/pipeline.h"
+#include "cli/reading.h"
 #include "cli/status_text.h"
 #include "cli/subcommands.h"
 #include "core/base/status.h"
@@ -61,7 +62,8 @@ class PredictionFile {
   std::string text_;
 };
 
-std::string Result(const Model& model, uint64_t events_read, double seconds, bool json) {
+std::string Result(const Model& model, const EventReader& reader, uint64_t events_read,
+                   double seconds, bool json) {
   const Metrics metrics = model.Report();
   const Model::Summary summary = model.Summarise();
   const uint64_t duplicates = events_read - metrics.events;
@@ -71,12 +73,13 @@ std::string Result(const Model& model, uint64_t events_read, double seconds, boo
         R"({{"events": {}, "duplicates": {}, "log_loss": {}, "rolling_log_loss": {}, )"
         R"("baseline_log_loss": {}, "calibration": {}, "features": {}, "memory_bytes": {}, )"
         R"("state": "{}", "advice": {}, "normalised_entropy": {}, "auc": {}, )"
-        R"("evictions": {}, "seconds": {}, "events_per_second": {}}})"
+        R"("evictions": {}, "seconds": {}, "events_per_second": {}, )"
+        R"("sorted_by_label": {}, "columns": {}}})"
         "\n",
         metrics.events, duplicates, metrics.lifetime_log_loss, metrics.rolling_log_loss,
         metrics.baseline_log_loss, metrics.calibration, summary.features, summary.memory_bytes,
         StateName(metrics.state), ToJson(metrics.advice), metrics.normalised_entropy, metrics.auc,
-        summary.evictions, seconds, speed);
+        summary.evictions, seconds, speed, reader.Runs().sorted(), ColumnsJson(reader));
   }
   if (events_read == 0) return "The file has no events.\n";
   return fmt::format(
@@ -96,10 +99,9 @@ std::string Result(const Model& model, uint64_t events_read, double seconds, boo
 absl::Status Replay(const ReplayFlags& flags) {
   Progress progress;
   ASSIGN_OR_RETURN(const auto model, Model::Create(flags.config));
-  ReaderOptions options = flags.file.options;
-  options.categorical.assign(flags.config.categorical().begin(), flags.config.categorical().end());
-  options.model_categorical = NamesReadAsText(flags.config);
+  const ReaderOptions options = WithOwnSettings(flags.file.options, flags.config);
   ASSIGN_OR_RETURN(const auto reader, EventReader::Open(flags.file.path, options));
+  ShowColumns(*reader);
   PredictionFile predictions;
   RETURN_IF_ERROR(predictions.Open(flags));
 
@@ -125,7 +127,8 @@ absl::Status Replay(const ReplayFlags& flags) {
   std::vector<Parsed> ring(kBatches);
   RETURN_IF_ERROR(RunPipeline(std::span(ring), parse, learn));
   progress.Clear();
-  const std::string result = Result(*model, events, progress.seconds(), flags.json);
+  if (!flags.file.in_order) WarnIfSorted(*reader);
+  const std::string result = Result(*model, *reader, events, progress.seconds(), flags.json);
   return predictions.is_stdout() ? Write(result, stderr, "standard error") : Print(result);
 }
 

@@ -23,6 +23,7 @@ struct ServerFlags {
 struct FileFlags {
   std::string path;
   ReaderOptions options;
+  bool in_order = false;  // Even if it is sorted by label.
 };
 
 struct ServeFlags {

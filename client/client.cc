@@ -97,8 +97,9 @@ absl::StatusOr<v1::Model> Client::CreateModel(const v1::ModelConfig& config) con
   return Call(*connection_, &Stub::CreateModel, request, {connection_->options().timeout});
 }
 
-absl::StatusOr<v1::Model> Client::GetModel() const {
+absl::StatusOr<v1::Model> Client::GetModel(std::span<const std::string> features) const {
   v1::GetModelRequest request;
+  request.mutable_features()->Add(features.begin(), features.end());
   request.set_name(model_);
   return Call(*connection_, &Stub::GetModel, request, ToRead(*connection_));
 }

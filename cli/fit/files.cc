@@ -11,6 +11,7 @@
 
 #include "cli/output.h"
 #include "cli/pipeline.h"
+#include "cli/reading.h"
 #include "core/fit/names.h"
 #include "core/fit/share.h"
 #include "core/formats/text.h"
@@ -31,12 +32,11 @@ struct Parsed {
 
 absl::Status ReadShare(const FitFlags& flags, fit::NameCollector* names,
                        fit::DatasetBuilder& data) {
-  ReaderOptions options = flags.file.options;
-  const auto& categorical = flags.features.categorical();
-  options.categorical.assign(categorical.begin(), categorical.end());
+  const ReaderOptions options = WithOwnSettings(flags.file.options, flags.features);
   const fit::Group& group = *flags.group;
   ASSIGN_OR_RETURN(const auto reader,
                    fit::OpenShare(flags.file.path, options, group.rank(), group.size()));
+  if (group.rank() == 0) ShowColumns(*reader);
 
   BatchBuilder builder;
   const auto parse = [&, spec = data.spec()](Parsed& slot) -> absl::StatusOr<bool> {

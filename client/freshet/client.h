@@ -12,6 +12,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -101,7 +102,9 @@ class Client {
                                 const std::stop_token& stop = {}, uint32_t curve_window = 0) const;
 
   absl::StatusOr<v1::Model> CreateModel(const v1::ModelConfig& config = {}) const;
-  absl::StatusOr<v1::Model> GetModel() const;
+
+  // The result's `feature_kinds` say what the model takes each of `features` for.
+  absl::StatusOr<v1::Model> GetModel(std::span<const std::string> features = {}) const;
 
   // All of the server's models, in order of name.
   absl::StatusOr<std::vector<v1::Model>> ListModels() const;

@@ -63,6 +63,7 @@ class FirstEvents final : public EventReader {
   }
 
   std::optional<double> Progress() const override { return reader_->Progress(); }
+  std::vector<ColumnReport> Columns() const override { return reader_->Columns(); }
 
  private:
   const std::unique_ptr<EventReader> reader_;
@@ -99,7 +100,8 @@ ReaderOrError OpenShare(const std::string& path, const ReaderOptions& options, i
         "ranks cannot see each other's ids; drop --id, and --ignore that column");
   }
   std::ifstream file(path, std::ios::binary);
-  if (!file || file.peek() == kGzipFirstByte || bytes <= 2 * kSampleBytes) {
+  if (!file || file.peek() == kGzipFirstByte || !options.encoding.empty() ||
+      bytes <= 2 * kSampleBytes) {
     return OpenByEvents(path, options, rank, size);
   }
 

@@ -4,10 +4,11 @@ find_package(ZLIB REQUIRED)
 
 freshet_library(freshet_formats
   SOURCES
-    byte_finder.cc byte_source.cc csv_cells.cc csv_header.cc csv_parser.cc csv_types.cc
-    detect_format.cc event_reader.cc json_parser.cc labels.cc libsvm_parser.cc record_reader.cc
-    text.cc vw_parser.cc
+    amounts.cc byte_finder.cc byte_source.cc column.cc column_types.cc csv_cells.cc csv_header.cc
+    csv_parser.cc dates.cc detect_format.cc event_reader.cc json_keys.cc json_parser.cc labels.cc
+    libsvm_parser.cc model_names.cc record_reader.cc row_ids.cc shuffled_records.cc text.cc
+    vw_parser.cc
   PUBLIC freshet_base
   PRIVATE
-    absl::flat_hash_map absl::flat_hash_set absl::strings FastFloat::fast_float hwy::hwy
-    simdjson::simdjson ZLIB::ZLIB)
+    absl::flat_hash_map absl::flat_hash_set absl::inlined_vector absl::node_hash_map
+    absl::strings absl::time FastFloat::fast_float hwy::hwy simdjson::simdjson ZLIB::ZLIB)

@@ -1,6 +1,7 @@
 #include "core/formats/byte_source.h"
 
 #include <fcntl.h>
+#include <iconv.h>
 #include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -8,6 +9,8 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdint>
+#include <cstring>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -141,6 +144,43 @@ class GzipBytes final : public ByteSource {
   int state_;  // What zlib last returned.
 };
 
+class DecodedBytes final : public ByteSource {
+ public:
+  DecodedBytes(std::unique_ptr<ByteSource> source, iconv_t converter)
+      : source_(std::move(source)), converter_(converter) {}
+  ~DecodedBytes() override { iconv_close(converter_); }
+
+  // `out` has room for a character.
+  absl::StatusOr<size_t> Read(std::span<char> out) override {
+    while (true) {
+      char* from = input_.data();
+      char* to = out.data();
+      size_t room = out.size();
+      const bool failed = iconv(converter_, &from, &held_, &to, &room) == static_cast<size_t>(-1);
+      const bool invalid = failed && errno == EILSEQ;
+      std::memmove(input_.data(), from, held_);
+      if (room < out.size()) return out.size() - room;
+      size_t count = 0;
+      if (!invalid) {
+        ASSIGN_OR_RETURN(count, source_->Read(std::span(input_).subspan(held_)));
+      }
+      if (count == 0 && held_ == 0) return 0;
+      if (count == 0)
+        return InvalidArgument("the text does not fit --encoding; name the right one");
+      held_ += count;
+    }
+  }
+
+  bool Idle() const override { return held_ == 0 && source_->Idle(); }
+  std::optional<double> Progress() const override { return source_->Progress(); }
+
+ private:
+  std::unique_ptr<ByteSource> source_;
+  iconv_t converter_;
+  std::vector<char> input_ = std::vector<char>(size_t{32} << 10);
+  size_t held_ = 0;
+};
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<ByteSource>> OpenFileSource(const std::string& path) {
@@ -165,6 +205,16 @@ absl::StatusOr<std::unique_ptr<ByteSource>> Uncompressed(std::unique_ptr<ByteSou
   source = std::make_unique<RewoundBytes>(head, std::move(source));
   if (head == kGzipMagic) source = std::make_unique<GzipBytes>(std::move(source));
   return source;
+}
+
+absl::StatusOr<std::unique_ptr<ByteSource>> Decoded(std::unique_ptr<ByteSource> source,
+                                                    const std::string& encoding) {
+  iconv_t converter = iconv_open("UTF-8", encoding.c_str());
+  if (reinterpret_cast<intptr_t>(converter) == -1) {
+    return InvalidArgument("the encoding {} is unknown; `iconv --list` names them all",
+                           Quoted(encoding));
+  }
+  return std::make_unique<DecodedBytes>(std::move(source), converter);
 }
 
 }  // namespace freshet

@@ -35,4 +35,8 @@ std::unique_ptr<ByteSource> MemorySource(std::string bytes, size_t chunk = std::
 // the bytes before the damage and then DATA_LOSS.
 absl::StatusOr<std::unique_ptr<ByteSource>> Uncompressed(std::unique_ptr<ByteSource> source);
 
+// The text of `source` as UTF-8. `encoding` is a name that iconv knows.
+absl::StatusOr<std::unique_ptr<ByteSource>> Decoded(std::unique_ptr<ByteSource> source,
+                                                    const std::string& encoding);
+
 }  // namespace freshet

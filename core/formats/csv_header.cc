@@ -9,6 +9,7 @@
 
 #include "core/base/status.h"
 #include "core/features/limits.h"
+#include "core/formats/amounts.h"
 #include "core/formats/csv_cells.h"
 #include "core/formats/text.h"
 
@@ -62,9 +63,7 @@ bool HasName(const Row& row, std::string_view name) {
   return std::ranges::any_of(row.cells, [&](auto& cell) { return EqualInAnyCase(cell, name); });
 }
 
-bool IsNumeric(const std::string& cell) {
-  return IsNumber(cell) || std::isfinite(ParseNumber(cell, ','));
-}
+bool IsNumeric(const std::string& cell) { return ParseAmount(cell, '.') || ParseAmount(cell, ','); }
 
 // A spreadsheet pads a title with separators to the table's width.
 bool IsTitle(const Row& row, size_t width) {
@@ -96,7 +95,22 @@ bool StartsWithData(std::span<const Row> rows) {
   });
 }
 
-absl::StatusOr<const Row*> ChooseHeader(std::span<const Row> rows, const ReaderOptions& options) {
+bool HasNumber(const Row& row) { return std::ranges::any_of(row.cells, IsNumeric); }
+
+// Whether `name` is that of a column in a table of this width with no header.
+bool IsNumberedName(std::string_view name, size_t width) {
+  for (size_t i = 0; i < width; ++i) {
+    if (EqualInAnyCase(name, NumberedName(i))) return true;
+  }
+  return false;
+}
+
+struct Top {
+  const Row* row;
+  bool is_header;
+};
+
+Top FindTop(std::span<const Row> rows, const ReaderOptions& options) {
   const size_t width = CommonestShape(rows).width;
   auto table = std::ranges::find_if(rows, [&](const Row& row) { return !IsTitle(row, width); });
   if (table == rows.end()) table = rows.begin();
@@ -106,19 +120,15 @@ absl::StatusOr<const Row*> ChooseHeader(std::span<const Row> rows, const ReaderO
   });
   if (named != rows.end()) {
     // Further down, the label's name may be just a value. A header has numbers only below it.
-    const auto has_number = [](const Row& row) {
-      return std::ranges::any_of(row.cells, IsNumeric);
-    };
-    const bool starts_numbers = !has_number(*named) && std::any_of(named, rows.end(), has_number);
-    if (named <= table || starts_numbers) return &*named;
+    const bool starts_numbers = !HasNumber(*named) && std::any_of(named, rows.end(), HasNumber);
+    if (named <= table || starts_numbers) return {&*named, true};
   }
-  if (StartsWithData({table, rows.end()})) {
-    return InvalidArgument(
-        "there is no header: the table starts with the data {}; add a first line that names each "
-        "column, or name the format with --format",
-        Quoted(table->text));
-  }
-  return &*table;
+  const bool told = IsNumberedName(options.label, width) || !options.columns.empty();
+  const bool words_above_numbers = !HasNumber(*table) && std::any_of(table, rows.end(), HasNumber);
+  if (!StartsWithData({table, rows.end()}) && (!told || words_above_numbers))
+    return {&*table, true};
+  // With no header below it, a short or half-empty row that has numbers is data too.
+  return {&*std::find_if(rows.begin(), table, HasNumber), false};
 }
 
 }  // namespace
@@ -131,8 +141,10 @@ char FindSeparator(Sample sample, const ReaderOptions& options) {
     sample.dialect.separator = separator;
     const std::vector<Row> rows = FirstRows(sample);
     const Shape shape = CommonestShape(rows);
-    const bool named = std::ranges::any_of(
-        rows, [&](const Row& row) { return row.cells.size() > 1 && HasName(row, options.label); });
+    const bool named = std::ranges::any_of(rows, [&](const Row& row) {
+      return row.cells.size() > 1 &&
+             (HasName(row, options.label) || row.cells.size() == options.columns.size());
+    });
     const std::tuple score(named, shape.width > 1 ? shape.rows : 0, shape.width);
     if ((named || (shape.width > 1 && shape.rows > 1) || rows.size() == 1) && score > best_score) {
       best = separator;
@@ -142,25 +154,39 @@ char FindSeparator(Sample sample, const ReaderOptions& options) {
   return best;
 }
 
+std::string NumberedName(size_t index) { return fmt::format("column{}", index + 1); }
+
 absl::StatusOr<CsvHeader> TakeHeader(Sample& sample, const ReaderOptions& options) {
   const std::vector<Row> rows = FirstRows(sample);
   if (rows.empty()) return CsvHeader{};
-  ASSIGN_OR_RETURN(const Row* header, ChooseHeader(rows, options));
+  const auto [top, is_header] = FindTop(rows, options);
 
   CellSplitter splitter(sample.dialect.separator);
-  RETURN_IF_ERROR(Annotate(splitter.Split(header->text), "the header"));
+  RETURN_IF_ERROR(Annotate(splitter.Split(top->text), is_header ? "the header" : "the first row"));
   if (splitter.cells().size() > kMaxEventValues) {
-    return InvalidArgument("the header has {} columns, and the limit is {}; use LIBSVM text",
+    return InvalidArgument("the table has {} columns, and the limit is {}; use LIBSVM text",
                            splitter.cells().size(), kMaxEventValues);
   }
+  CsvHeader header{top->cells, std::string(top->text), top->records};
+  if (!is_header) {
+    header = {std::vector<std::string>(CommonestShape(rows).width), "", top->records - 1};
+    for (size_t i = 0; i < header.names.size(); ++i) header.names[i] = NumberedName(i);
+  }
+  if (!options.columns.empty()) {
+    if (options.columns.size() != header.names.size()) {
+      return InvalidArgument("--columns has {} names but the table has {} columns; name each one",
+                             options.columns.size(), header.names.size());
+    }
+    header.names = options.columns;
+  }
   absl::flat_hash_set<std::string_view> names;
-  for (const std::string& name : header->cells) {
+  for (const std::string& name : header.names) {
     if (!name.empty() && !names.insert(name).second) {
       return InvalidArgument("two columns are named {}; rename or remove one", Quoted(name));
     }
   }
-  for (size_t i = 0; i < header->records; ++i) sample.Take();
-  return CsvHeader{header->cells, std::string(header->text), header->records};
+  for (size_t i = 0; i < header.records; ++i) sample.Take();
+  return header;
 }
 
 }  // namespace freshet

@@ -1,22 +1,19 @@
 #include <algorithm>
 #include <array>
+#include <deque>
 #include <set>
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/formats/column_types.h"
 #include "core/formats/csv_cells.h"
 #include "core/formats/csv_header.h"
-#include "core/formats/csv_types.h"
+#include "core/formats/model_names.h"
 #include "core/formats/record_parser.h"
 #include "core/formats/text.h"
 
 namespace freshet {
 namespace {
-
-// Only exact spellings are missing in a text column, where "None", "Nan" or "-" can be a value.
-constexpr auto kMissingText = std::to_array<std::string_view>(
-    {"NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL", "NaN", "nan", "?", "\\N"});
-constexpr auto kBools = std::to_array<std::string_view>({"true", "false"});
 
 // A hash that ignores case, of text that is not empty.
 constexpr size_t kSketches = 4096;
@@ -24,7 +21,7 @@ constexpr size_t Sketch(std::string_view text) {
   return ((text.front() & 31) | (text.back() & 31) << 5 | text.size() << 9) % kSketches;
 }
 
-// Rules out nearly every category that is none of those words, with one well-predicted branch.
+// Rules out nearly every category that is not missing or a bool, with one well-predicted branch.
 constexpr auto kMayBeSpecial = [] {
   std::array<bool, kSketches> table{};
   for (const std::string_view word : kMissingText) table[Sketch(word)] = true;
@@ -32,34 +29,25 @@ constexpr auto kMayBeSpecial = [] {
   return table;
 }();
 
-// The category that a cell stands for: empty if it is missing.
-std::string_view CategoryOf(std::string_view cell, bool na_is_code) {
-  for (const std::string_view word : kBools) {
-    if (EqualInAnyCase(cell, word)) return word;
-  }
-  if (na_is_code && cell == "NA") return cell;
-  return std::ranges::count(kMissingText, cell) > 0 ? std::string_view() : cell;
-}
+enum class Role : uint8_t { kFeature, kLabel, kWeight, kId, kIndex, kUnnamed };
 
-enum class Role : uint8_t { kFeature, kLabel, kWeight, kId, kIgnored, kUnnamed };
-
-struct Column {
-  Role role = Role::kFeature;
-  ColumnType type;  // Only a feature has a kind.
-  LazyField field;
-  std::string name;
+struct CsvColumn : Column {
+  Role role = Role::kFeature;  // Only a feature has a kind.
 };
 
-using SampledCells = std::vector<std::vector<std::string>>;  // By column, without empty ones.
-
-SampledCells SampleCells(Sample sample, const CsvHeader& header) {
-  SampledCells columns(header.names.size());
+// The cells point into the sample, or into `unescaped`.
+std::vector<SampledColumn> SampleColumns(Sample sample, const CsvHeader& header,
+                                         std::deque<std::string>& unescaped) {
+  std::vector<SampledColumn> columns(header.names.size());
+  for (size_t i = 0; i < columns.size(); ++i) columns[i].name = header.names[i];
   CellSplitter splitter(sample.dialect.separator);
   while (const std::optional<std::string_view> row = sample.Take()) {
     if (*row == header.text || !splitter.Split(*row).ok()) continue;
     if (splitter.cells().size() != columns.size()) continue;
+    const bool quoted = row->find('"') != std::string_view::npos;
     for (size_t i = 0; i < columns.size(); ++i) {
-      if (!splitter.cells()[i].empty()) columns[i].emplace_back(splitter.cells()[i]);
+      const std::string_view cell = splitter.cells()[i];
+      if (!cell.empty()) columns[i].cells.push_back(quoted ? unescaped.emplace_back(cell) : cell);
     }
   }
   return columns;
@@ -74,39 +62,44 @@ std::string Listed(std::span<const std::string> names) {
   return fmt::format("{}{}", fmt::join(quoted, ", "), names.size() > kMost ? ", ..." : "");
 }
 
-// The columns with two values. Those that are evidently yes or no come first, from the right.
-std::vector<std::string> LikelyLabels(const CsvHeader& header, const SampledCells& cells) {
-  std::vector<std::string> names;
-  for (size_t i = 0; i < cells.size(); ++i) {
-    const std::set<std::string_view> values(cells[i].begin(), cells[i].end());
+// Lists the columns with two values, from the right, and first those that are evidently yes or no.
+absl::Status NoLabel(const CsvHeader& header, std::span<const SampledColumn> columns,
+                     const ReaderOptions& options) {
+  std::vector<std::string> likely;
+  size_t evident = 0;
+  for (const SampledColumn& column : columns) {
+    const std::set<std::string_view> values(column.cells.begin(), column.cells.end());
     if (values.size() != 2) continue;
-    const bool evident = std::ranges::all_of(values, IsEvidentLabel);
-    names.insert(evident ? names.begin() : names.end(), header.names[i]);
+    const bool is_evident = std::ranges::all_of(values, IsEvidentLabel);
+    likely.insert(likely.begin() + static_cast<ptrdiff_t>(is_evident ? 0 : evident), column.name);
+    evident += is_evident;
   }
-  return names;
+  const bool numbered = header.text.empty() && options.columns.empty();
+  return InvalidArgument(
+      "{}; choose the label with --label NAME ({}: {})",
+      numbered ? fmt::format("there is no header, so the columns are column1 to {} unless "
+                             "--columns names them",
+                             header.names.back())
+               : "no column is named " + Quoted(options.label),
+      likely.empty() ? "columns" : "likely ones", Listed(likely.empty() ? header.names : likely));
 }
 
 class CsvParser final : public RecordParser {
  public:
-  CsvParser(CsvHeader header, char separator, Labels& labels)
-      : header_(std::move(header)), splitter_(separator), labels_(labels) {}
+  CsvParser(CsvHeader header, char separator, const ReaderOptions& options, Labels& labels)
+      : header_(std::move(header)), splitter_(separator), options_(options), labels_(labels) {}
 
-  absl::Status SetUpColumns(Sample sample, const ReaderOptions& options) {
+  absl::Status SetUpColumns(Sample sample) {
     if (header_.names.empty()) return absl::OkStatus();
-    const SampledCells cells = SampleCells(sample, header_);
-    const std::vector<ColumnType> types = DecideTypes(cells, sample.dialect.separator);
-    for (size_t i = 0; i < types.size(); ++i) {
-      columns_.push_back({Role::kFeature, types[i], {}, header_.names[i]});
-      // pandas and R write their row index first, with no name.
-      if (header_.names[i].empty()) SetRole(columns_[i], i == 0 ? Role::kIgnored : Role::kUnnamed);
-    }
-    if (options.need_labels && Find(options.label) == nullptr) {
-      const std::vector<std::string> likely = LikelyLabels(header_, cells);
-      return InvalidArgument("no column is named {}; choose the label with --label NAME ({}: {})",
-                             Quoted(options.label), likely.empty() ? "columns" : "likely ones",
-                             Listed(likely.empty() ? header_.names : likely));
-    }
-    return ApplyOptions(options);
+    std::deque<std::string> unescaped;
+    std::vector<SampledColumn> sampled = SampleColumns(sample, header_, unescaped);
+    if (options_.need_labels && !Find(options_.label)) return NoLabel(header_, sampled, options_);
+    ASSIGN_OR_RETURN(const std::vector<Role> roles, Roles());
+    for (size_t i = 0; i < roles.size(); ++i) sampled[i].is_feature = roles[i] == Role::kFeature;
+    ASSIGN_OR_RETURN(std::vector<Column> columns,
+                     DecideColumns(sampled, sample.dialect.separator, sample.whole_file, options_));
+    for (size_t i = 0; i < roles.size(); ++i) columns_.push_back({std::move(columns[i]), roles[i]});
+    return header_.text.empty() && options_.columns.empty() ? CheckPositions() : absl::OkStatus();
   }
 
   absl::StatusOr<bool> Parse(std::string_view record, EventSink& sink, Outcome& outcome) override {
@@ -115,18 +108,18 @@ class CsvParser final : public RecordParser {
     if (splitter_.AllEmpty()) return false;
     if (splitter_.cells().size() != columns_.size()) return Ragged();
 
-    Column* column = columns_.data();
+    CsvColumn* column = columns_.data();
     for (const std::string_view cell : splitter_.cells()) {
-      const ColumnType type = column->type;
+      const Column::Kind kind = column->kind;
       double number = 0;
-      if (type.kind == ColumnType::kCategory && !cell.empty() && !kMayBeSpecial[Sketch(cell)]) {
-        sink.AddCategory(column->field.Get(column->name, sink), cell);
-      } else if (type.kind == ColumnType::kNumber && ParseFinite(cell, number, type.decimal_mark)) {
-        sink.AddNumber(column->field.Get(column->name, sink), number);
+      if (kind == Column::kCategory && !cell.empty() && !kMayBeSpecial[Sketch(cell)]) {
+        sink.AddCategory(column->Field(sink), cell);
+      } else if (kind == Column::kNumber && ParseFinite(cell, number, column->decimal_mark)) {
+        sink.AddNumber(column->Field(sink), number);
       } else if (column->role != Role::kFeature) {
         RETURN_IF_ERROR(ReadOutcome(*column, cell, outcome));
       } else if (!cell.empty()) {
-        RETURN_IF_ERROR(AddUnusual(*column, cell, sink));
+        RETURN_IF_ERROR(column->Add(cell, sink));
       }
       ++column;
     }
@@ -134,87 +127,98 @@ class CsvParser final : public RecordParser {
   }
 
   void ForgetFields() override {
-    for (Column& column : columns_) column.field.Forget();
+    for (Column& column : columns_) column.ForgetFields();
+  }
+
+  std::vector<ColumnReport> Columns() const override {
+    constexpr std::array kTypes = {"", "label", "weight", "event id", "row id", "empty"};
+    std::vector<ColumnReport> reports;
+    for (const CsvColumn& column : columns_) {
+      reports.push_back(column.Report());
+      if (column.role != Role::kFeature)
+        reports.back().type = kTypes[static_cast<int>(column.role)];
+    }
+    return reports;
   }
 
  private:
-  static void SetRole(Column& column, Role role) {
-    column.role = role;
-    column.type.kind = ColumnType::kUndecided;
-  }
-
-  // The column of exactly this name, or else of this name in another case, or else null.
-  Column* Find(std::string_view name) {
-    if (name.empty()) return nullptr;
-    auto found = std::ranges::find(columns_, name, &Column::name);
-    if (found == columns_.end()) {
-      found = std::ranges::find_if(columns_, [&](auto& c) { return EqualInAnyCase(c.name, name); });
+  // The column of exactly this name, or else of this name in another case.
+  std::optional<size_t> Find(std::string_view name) const {
+    const std::vector<std::string>& names = header_.names;
+    auto found = std::ranges::find(names, name);
+    if (found == names.end()) {
+      found = std::ranges::find_if(names, [&](auto& other) { return EqualInAnyCase(other, name); });
     }
-    return found == columns_.end() ? nullptr : &*found;
+    if (name.empty() || found == names.end()) return std::nullopt;
+    return found - names.begin();
   }
 
-  absl::Status ApplyOptions(const ReaderOptions& options) {
+  absl::StatusOr<std::vector<Role>> Roles() const {
     const auto absent = [&](std::string_view name, std::string_view flag) {
       return InvalidArgument("no column is named {}; give {} one of: {}", Quoted(name), flag,
                              Listed(header_.names));
     };
-    for (const std::string& name : options.model_categorical) {
-      if (Column* column = Find(name)) column->type.kind = ColumnType::kCategory;
-    }
-    for (const std::string& name : options.categorical) {
-      Column* column = Find(name);
-      if (column == nullptr) return absent(name, "--categorical");
-      column->type.kind = ColumnType::kCategory;
-    }
-    for (const auto& [name, flag, role] : {std::tuple(options.label, "--label", Role::kLabel),
-                                           std::tuple(options.weight, "--weight", Role::kWeight),
-                                           std::tuple(options.id, "--id", Role::kId)}) {
-      Column* column = Find(name);
-      if (column == nullptr) {
-        if (options.need_labels && !name.empty()) return absent(name, flag);
-      } else if (column->role != Role::kFeature) {
-        return InvalidArgument("column {} has another use already; give {} its own column",
-                               Quoted(name), flag);
-      } else {
-        SetRole(*column, options.need_labels || role == Role::kId ? role : Role::kIgnored);
+    for (const auto& [names, flag] : {std::pair(&options_.categorical, "--categorical"),
+                                      std::pair(&options_.numeric, "--numeric")}) {
+      for (const std::string& name : *names) {
+        if (!Find(name)) return absent(name, flag);
       }
     }
-    return absl::OkStatus();
+    std::vector<Role> roles(header_.names.size());
+    for (size_t i = 0; i < roles.size(); ++i) {
+      // pandas and R write their row index first, with no name.
+      if (header_.names[i].empty()) roles[i] = i == 0 ? Role::kIndex : Role::kUnnamed;
+    }
+    for (const auto& [name, flag, role] : {std::tuple(options_.label, "--label", Role::kLabel),
+                                           std::tuple(options_.weight, "--weight", Role::kWeight),
+                                           std::tuple(options_.id, "--id", Role::kId)}) {
+      const std::optional<size_t> index = Find(name);
+      if (!index) {
+        if (options_.need_labels && !name.empty()) return absent(name, flag);
+      } else if (std::exchange(roles[*index], role) != Role::kFeature) {
+        return InvalidArgument("column {} has another use already; give {} its own column",
+                               Quoted(name), flag);
+      }
+    }
+    return roles;
   }
 
-  absl::Status ReadOutcome(const Column& column, std::string_view cell, Outcome& outcome) {
-    if (column.role == Role::kLabel) {
+  // With no names to go by, a column left out would shift the others without a trace.
+  absl::Status CheckPositions() const {
+    if (!options_.ask_model) return absl::OkStatus();
+    const std::string next = NumberedName(columns_.size());
+    ASSIGN_OR_RETURN(const std::vector<LearnedAs> beyond, AskModel({&next, 1}, options_));
+    const auto is_known = [](const CsvColumn& column) {
+      return column.role == Role::kFeature && !column.new_to_model;
+    };
+    if (beyond[0] == LearnedAs::kNothing && std::ranges::any_of(columns_, is_known)) {
+      return absl::OkStatus();
+    }
+    return InvalidArgument(
+        "there is no header, and the model learned {}; add a header, or name the columns with "
+        "--columns",
+        beyond[0] == LearnedAs::kNothing ? "its features by name" : "from more columns than these");
+  }
+
+  absl::Status ReadOutcome(CsvColumn& column, std::string_view cell, Outcome& outcome) {
+    if (column.role == Role::kLabel && options_.need_labels) {
       ASSIGN_OR_RETURN(outcome.label, labels_.Parse(cell));
     } else if (column.role == Role::kId) {
       // Rows that shared "NA" as their id would be taken for duplicates.
       if (!MeansMissing(cell)) outcome.id = cell;
-    } else if (column.role == Role::kWeight) {
-      if (!MeansMissing(cell) && !ParseFinite(cell, outcome.weight, column.type.decimal_mark)) {
-        return InvalidArgument("the weight {} in column {} is not a plain, finite number",
-                               Quoted(cell), Quoted(column.name));
+    } else if (column.role == Role::kWeight && options_.need_labels) {
+      if (MeansMissing(cell) || ParseFinite(cell, outcome.weight, column.decimal_mark)) {
+        return absl::OkStatus();
       }
+      if (KindOfCells({&cell, 1}) != Column::kNumber) {
+        return InvalidArgument("the weight {} in column {} is not a number", Quoted(cell),
+                               Quoted(column.name));
+      }
+      ASSIGN_OR_RETURN(outcome.weight, column.NumberIn(cell));
     } else if (column.role == Role::kUnnamed && !cell.empty()) {
       return InvalidArgument("column {} holds {} but has no name; name it in the header",
                              &column - columns_.data() + 1, Quoted(cell));
     }
-    return absl::OkStatus();
-  }
-
-  // A feature's cell that may be missing, a bool, a mistake or the first value of its column.
-  static absl::Status AddUnusual(Column& column, std::string_view cell, EventSink& sink) {
-    ColumnType& type = column.type;
-    if (type.kind != ColumnType::kCategory && MeansMissing(cell)) return absl::OkStatus();
-    if (type.kind == ColumnType::kUndecided) type.kind = DecideKind(std::array{std::string(cell)});
-    if (type.kind == ColumnType::kCategory) {
-      const std::string_view category = CategoryOf(cell, type.na_is_code);
-      if (!category.empty()) sink.AddCategory(column.field.Get(column.name, sink), category);
-      return absl::OkStatus();
-    }
-    double number = 0;
-    if (!ParseFinite(cell, number, type.decimal_mark)) {
-      return NotANumber(column.name, cell, type.decimal_mark);
-    }
-    sink.AddNumber(column.field.Get(column.name, sink), number);
     return absl::OkStatus();
   }
 
@@ -233,8 +237,9 @@ class CsvParser final : public RecordParser {
 
   CsvHeader header_;
   CellSplitter splitter_;
+  const ReaderOptions& options_;
   Labels& labels_;
-  std::vector<Column> columns_;
+  std::vector<CsvColumn> columns_;
   uint64_t records_ = 0;
 };
 
@@ -242,8 +247,9 @@ class CsvParser final : public RecordParser {
 
 ParserOrError MakeCsvParser(Sample sample, const ReaderOptions& options, Labels& labels) {
   ASSIGN_OR_RETURN(CsvHeader header, TakeHeader(sample, options));
-  auto parser = std::make_unique<CsvParser>(std::move(header), sample.dialect.separator, labels);
-  RETURN_IF_ERROR(parser->SetUpColumns(sample, options));
+  auto parser =
+      std::make_unique<CsvParser>(std::move(header), sample.dialect.separator, options, labels);
+  RETURN_IF_ERROR(parser->SetUpColumns(sample));
   return parser;
 }
 

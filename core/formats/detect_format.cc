@@ -95,7 +95,7 @@ bool IsVw(Lines lines, const ReaderOptions& options) {
 
 absl::Status CheckIsText(std::string_view head) {
   if (head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff")) {
-    return InvalidArgument("the text is UTF-16; save it as UTF-8");
+    return InvalidArgument("the text is UTF-16; save it as UTF-8, or pass --encoding utf-16");
   }
   const auto is_binary = [](unsigned char c) { return c < ' ' && !IsBlank(c); };
   if (std::ranges::any_of(head, is_binary) || head.starts_with("\x28\xb5\x2f\xfd") ||

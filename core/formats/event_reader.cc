@@ -8,6 +8,7 @@
 #include "core/formats/labels.h"
 #include "core/formats/record_parser.h"
 #include "core/formats/record_reader.h"
+#include "core/formats/shuffled_records.h"
 
 namespace freshet {
 namespace {
@@ -39,27 +40,33 @@ class TextEventReader final : public EventReader {
 
   absl::StatusOr<size_t> Read(size_t max_events, EventSink& sink) override {
     RETURN_IF_ERROR(failure_);
-    absl::StatusOr<size_t> events = ReadEvents(max_events, sink);
+    absl::StatusOr<size_t> events =
+        options_.shuffle ? ReadShuffled(max_events, sink) : ReadEvents(max_events, sink);
     if (events.ok()) return events;
-    const std::string where = fmt::format("{}, line {}", name_, records_.line());
+    const std::string where =
+        fmt::format("{}, line {}", name_, shuffled_line_.value_or(records_.line()));
     failure_ = Annotate(labels_.refused() ? SurveyLabels() : events.status(), where);
     return failure_;
   }
 
-  std::optional<double> Progress() const override { return records_.Progress(); }
+  std::optional<double> Progress() const override {
+    return shuffled_ ? shuffled_->Progress() : records_.Progress();
+  }
+
+  std::vector<ColumnReport> Columns() const override { return parser_->Columns(); }
+  LabelRuns Runs() const override { return runs_; }
 
  private:
   ParserOrError MakeParser() {
     ASSIGN_OR_RETURN(std::optional<Format> format, FormatNamed(options_.format));
     ASSIGN_OR_RETURN(const std::string_view head, records_.Head(kHeadBytes));
     RETURN_IF_ERROR(CheckIsText(head));
-    // JSON Lines needs no sample, so events flow from a slow pipe at once.
     if (format ? format == Format::kJsonLines : StartsJson(head)) {
-      return MakeJsonParser(options_, labels_);
+      return MakeJsonParser(records_.TakeSampleOnHand(), options_, labels_);
     }
     ASSIGN_OR_RETURN(Sample sample, records_.TakeSample());
     if (!format) format = DetectFormat(sample, options_);
-    if (format == Format::kJsonLines) return MakeJsonParser(options_, labels_);
+    if (format == Format::kJsonLines) return MakeJsonParser(sample, options_, labels_);
     if (format == Format::kLibsvm) return MakeLibsvmParser(options_, labels_);
     if (format == Format::kVw) return MakeVwParser(sample, options_, labels_);
     sample.dialect.separator = FindSeparator(sample, options_);
@@ -79,8 +86,42 @@ class TextEventReader final : public EventReader {
       if (!is_event) continue;
       RETURN_IF_ERROR(sink.EndEvent(outcome));
       ++events;
+      const bool label = outcome.label.value_or(false);
+      runs_.runs += std::exchange(last_label_, label) != static_cast<int>(label);
+      runs_.yes += label;
     }
+    runs_.events += events;
     RETURN_IF_ERROR(records_.status());
+    return events;
+  }
+
+  // Checks every record on the way in, so that mending the file cannot upset a half-used order.
+  absl::Status HoldRecords() {
+    shuffled_.emplace(options_.shuffle_seed, options_.max_shuffle_bytes);
+    DiscardingSink sink;
+    std::string_view record;
+    while (records_.Next(/*wait=*/true, record)) {
+      Outcome outcome;
+      ASSIGN_OR_RETURN(const bool is_event, parser_->Parse(record, sink, outcome));
+      if (is_event) RETURN_IF_ERROR(shuffled_->Add(record, records_.line()));
+    }
+    shuffled_->Shuffle();
+    return records_.status();
+  }
+
+  absl::StatusOr<size_t> ReadShuffled(size_t max_events, EventSink& sink) {
+    if (!shuffled_) RETURN_IF_ERROR(HoldRecords());
+    parser_->ForgetFields();
+    size_t events = 0;
+    for (size_t bytes = 0; events < max_events && bytes < kBatchBytes; ++events) {
+      const ShuffledRecords::Record* record = shuffled_->Next();
+      if (record == nullptr) break;
+      bytes += record->text.size();
+      shuffled_line_ = record->line;
+      Outcome outcome;
+      RETURN_IF_ERROR(parser_->Parse(record->text, sink, outcome).status());
+      RETURN_IF_ERROR(sink.EndEvent(outcome));
+    }
     return events;
   }
 
@@ -100,6 +141,10 @@ class TextEventReader final : public EventReader {
   RecordReader records_;
   Labels labels_;
   std::unique_ptr<RecordParser> parser_;
+  std::optional<ShuffledRecords> shuffled_;
+  std::optional<uint64_t> shuffled_line_;
+  LabelRuns runs_;
+  int last_label_ = -1;
   absl::Status failure_;
 };
 
@@ -117,6 +162,7 @@ absl::StatusOr<std::unique_ptr<EventReader>> EventReader::Open(std::unique_ptr<B
                                                                const std::string& name,
                                                                const ReaderOptions& options) {
   absl::StatusOr<std::unique_ptr<ByteSource>> text = Uncompressed(std::move(source));
+  if (text.ok() && !options.encoding.empty()) text = Decoded(*std::move(text), options.encoding);
   RETURN_IF_ERROR(Annotate(text.status(), name));
   auto reader = std::make_unique<TextEventReader>(*std::move(text), name, options);
   RETURN_IF_ERROR(Annotate(reader->Start(), name));

@@ -1,4 +1,5 @@
 // JSON Lines: on each line, a flat object of features or the body of an Observe request.
+#include <absl/container/flat_hash_set.h>
 #include <simdjson.h>
 
 #include <algorithm>
@@ -7,6 +8,8 @@
 #include "core/base/flatten.h"
 #include "core/base/status.h"
 #include "core/features/limits.h"
+#include "core/formats/column_types.h"
+#include "core/formats/json_keys.h"
 #include "core/formats/record_parser.h"
 #include "core/formats/text.h"
 
@@ -56,7 +59,10 @@ absl::Status NotAnObject(std::string_view line, simdjson::error_code error) {
 
 class JsonParser final : public RecordParser {
  public:
-  JsonParser(const ReaderOptions& options, Labels& labels) : options_(options), labels_(labels) {}
+  JsonParser(const ReaderOptions& options, Labels& labels)
+      : options_(options), labels_(labels), keys_(options) {}
+
+  absl::Status Survey(Sample sample) { return keys_.Survey(sample); }
 
   absl::StatusOr<bool> Parse(std::string_view record, EventSink& sink, Outcome& outcome) override {
     const std::string_view line = Trimmed(record);
@@ -66,7 +72,10 @@ class JsonParser final : public RecordParser {
       return NotAnObject(line, error);
     }
     position_ = 0;
-    requests_ = requests_ || IsRequest(event);
+    if (!requests_ && IsRequest(event)) [[unlikely]] {
+      requests_ = true;
+      recent_.clear();
+    }
     for (const auto [key, value] : event) {
       if (Matches(key, options_.label)) {
         RETURN_IF_ERROR(ReadLabel(value, outcome));
@@ -87,11 +96,18 @@ class JsonParser final : public RecordParser {
 
   void ForgetFields() override {
     for (Feature& feature : recent_) feature.field.Forget();
+    for (Column* key : with_fields_) key->ForgetFields();
+    with_fields_.clear();
   }
+
+  std::vector<ColumnReport> Columns() const override { return keys_.Columns(); }
 
  private:
   struct Feature {
     std::string name;
+    Column* key = nullptr;  // Null in a request, where values are passed on as they are.
+    Column::Kind kind = Column::kUndecided;
+    std::string spelling;  // The model's.
     LazyField field;
     bool categorical = false;
   };
@@ -100,13 +116,6 @@ class JsonParser final : public RecordParser {
 
   static bool Matches(std::string_view key, std::string_view option) {
     return key.size() == option.size() && !key.empty() && EqualInAnyCase(key, option);
-  }
-
-  static bool IsRequest(object event) {
-    for (const auto [key, value] : event) {
-      if (value.is_object() && (key == "features" || key == "sparse")) return true;
-    }
-    return false;
   }
 
   absl::Status ReadLabel(element value, Outcome& outcome) {
@@ -179,9 +188,19 @@ class JsonParser final : public RecordParser {
                              kMaxNameBytes);
     }
     if (value.is_object()) return AddNested(name, ObjectOf(value), depth, sink);
-    Feature& feature = Recall(name);
+    const size_t position = position_++ % kMostRemembered;
+    if (position == recent_.size() || recent_[position].name != name) [[unlikely]] {
+      RETURN_IF_ERROR(Remember(position, name));
+    }
+    Feature& feature = recent_[position];
     if (value.is_null()) return absl::OkStatus();
-    const EventSink::Field field = feature.field.Get(name, sink);
+    const bool as_stated =
+        value.is_string() ? feature.kind == Column::kCategory : feature.kind == Column::kNumber;
+    if (!as_stated && feature.key != nullptr) {
+      ASSIGN_OR_RETURN(const bool done, AddByType(feature, value, sink));
+      if (done) return absl::OkStatus();
+    }
+    const EventSink::Field field = feature.field.Get(feature.spelling, sink);
     const Integers integers = feature.categorical ? Integers::kExact : Integers::kAsDoubles;
     if (value.is_string()) {
       sink.AddCategory(field, StringOf(value));
@@ -218,23 +237,53 @@ class JsonParser final : public RecordParser {
     return absl::OkStatus();
   }
 
-  // Most lines have the same name at each position as the line before, which saves a lookup.
-  Feature& Recall(std::string_view name) {
-    const size_t position = position_++ % kMostRemembered;
+  // For a value that its key's type may give another meaning. Returns false if it does not.
+  [[gnu::noinline]] absl::StatusOr<bool> AddByType(Feature& feature, element value,
+                                                   EventSink& sink) {
+    Column& key = *feature.key;
+    if (key.left_out()) return true;
+    if (key.kind == Column::kUndecided) {
+      const std::string_view text = value.is_string() ? Trimmed(StringOf(value)) : "";
+      if (value.is_string() && text.empty()) return true;
+      key.kind = value.is_number() ? Column::kNumber : Column::kCategory;
+      if (!text.empty() && KindOfCells({&text, 1}) == Column::kDate) key.kind = Column::kDate;
+    }
+    feature.kind = key.kind;
+    if (key.kind == Column::kCategory && value.is_number() && !feature.categorical) {
+      return InvalidArgument(
+          "{0} holds strings, but here it is a number; quote it, or pass --categorical {0}",
+          Quoted(key.name));
+    }
+    if (key.kind == Column::kCategory || value.is_array()) return false;
+    if (key.kind == Column::kNumber && !value.is_string()) return false;
+    with_fields_.insert(&key);
+    RETURN_IF_ERROR(key.Add(Trimmed(TextOf(value, Integers::kExact, scratch_)), sink));
+    return true;
+  }
+
+  // Most lines have the same name at each position as the line before, which saves this lookup.
+  [[gnu::noinline]] absl::Status Remember(size_t position, std::string_view name) {
+    Column* key = nullptr;
+    if (!requests_) {
+      ASSIGN_OR_RETURN(key, keys_.Find(name));
+    }
     if (position == recent_.size()) recent_.emplace_back();
     Feature& feature = recent_[position];
-    if (feature.name != name) {
-      feature.name = name;
-      feature.field.Forget();
-      const auto names_it = [&](const std::string& option) { return Matches(name, option); };
-      feature.categorical = std::ranges::any_of(options_.categorical, names_it) ||
-                            std::ranges::any_of(options_.model_categorical, names_it);
-    }
-    return feature;
+    feature.name = name;
+    feature.key = key;
+    feature.spelling = key != nullptr ? key->feature : feature.name;
+    feature.kind = key != nullptr ? key->kind : Column::kUndecided;
+    feature.field.Forget();
+    feature.categorical = key != nullptr ? key->imposed && key->kind == Column::kCategory
+                                         : IsAmong(name, options_.categorical) ||
+                                               IsAmong(name, options_.model_categorical);
+    return absl::OkStatus();
   }
 
   const ReaderOptions& options_;
   Labels& labels_;
+  JsonKeys keys_;
+  absl::flat_hash_set<Column*> with_fields_;
   simdjson::dom::parser parser_;
   bool first_ = true;
   bool requests_ = false;  // Whether a line has shown that the file holds requests.
@@ -247,8 +296,10 @@ class JsonParser final : public RecordParser {
 
 }  // namespace
 
-ParserOrError MakeJsonParser(const ReaderOptions& options, Labels& labels) {
-  return std::make_unique<JsonParser>(options, labels);
+ParserOrError MakeJsonParser(Sample sample, const ReaderOptions& options, Labels& labels) {
+  auto parser = std::make_unique<JsonParser>(options, labels);
+  RETURN_IF_ERROR(parser->Survey(sample));
+  return parser;
 }
 
 }  // namespace freshet

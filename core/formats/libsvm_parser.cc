@@ -61,9 +61,10 @@ class LibsvmParser final : public RecordParser {
 }  // namespace
 
 ParserOrError MakeLibsvmParser(const ReaderOptions& options, Labels& labels) {
-  if (!options.weight.empty() || !options.id.empty() || !options.categorical.empty()) {
+  if (!options.weight.empty() || !options.id.empty() || !options.categorical.empty() ||
+      !options.numeric.empty()) {
     return InvalidArgument(
-        "LIBSVM text has no columns; leave out --weight, --id and --categorical");
+        "LIBSVM text has no columns; leave out --weight, --id, --categorical and --numeric");
   }
   return std::make_unique<LibsvmParser>(options.need_labels, labels);
 }

@@ -26,6 +26,8 @@ class RecordParser {
 
   // Drops the fields it has had from the sink.
   virtual void ForgetFields() = 0;
+
+  virtual std::vector<ColumnReport> Columns() const { return {}; }
 };
 
 // A sink's field, asked for when it is first needed.
@@ -38,6 +40,7 @@ class LazyField {
     return field_;
   }
 
+  bool known() const { return field_ != kUnknown; }
   void Forget() { field_ = kUnknown; }
 
  private:
@@ -55,7 +58,7 @@ using ParserOrError = absl::StatusOr<std::unique_ptr<RecordParser>>;
 // `options` and `labels` must outlive the parser; the sample need not. A CSV sample's dialect has
 // its separator.
 ParserOrError MakeCsvParser(Sample sample, const ReaderOptions& options, Labels& labels);
-ParserOrError MakeJsonParser(const ReaderOptions& options, Labels& labels);
+ParserOrError MakeJsonParser(Sample sample, const ReaderOptions& options, Labels& labels);
 ParserOrError MakeLibsvmParser(const ReaderOptions& options, Labels& labels);
 ParserOrError MakeVwParser(Sample sample, const ReaderOptions& options, Labels& labels);
 

@@ -1,5 +1,6 @@
 #include "core/formats/record_reader.h"
 
+#include <absl/time/clock.h>
 #include <simdjson.h>
 
 #include <algorithm>
@@ -32,6 +33,12 @@ Extent FirstRecord(std::string_view text, Dialect dialect) {
   return {start + end, 1 + static_cast<size_t>(std::ranges::count(later_lines, dialect.newline))};
 }
 
+ptrdiff_t Count(std::string_view text, char rare) {
+  ptrdiff_t count = 0;
+  for (size_t at = text.find(rare); at != kNone; at = text.find(rare, at + 1)) ++count;
+  return count;
+}
+
 // Any line may have a byte order mark, since files get joined end to end.
 std::string_view Content(std::string_view record) {
   if (record.starts_with(kByteOrderMark)) record.remove_prefix(kByteOrderMark.size());
@@ -60,15 +67,29 @@ absl::StatusOr<std::string_view> RecordReader::Head(size_t size) {
 absl::StatusOr<Sample> RecordReader::TakeSample() {
   for (size_t size = kSampleBytes;; size *= 2) {
     ASSIGN_OR_RETURN(const std::string_view head, Head(size));
-    const ptrdiff_t feeds = std::ranges::count(head, '\n');
-    const ptrdiff_t returns = std::ranges::count(head, '\r');
+    const ptrdiff_t feeds = Count(head, '\n');
+    const ptrdiff_t returns = Count(head, '\r');
     // Twice, because some programs on Windows end lines with CR CR LF.
     dialect_.newline = returns > 2 * feeds ? '\r' : '\n';
-    if (head.size() < size) return Sample{head, dialect_};
+    if (head.size() < size) return Sample{head, dialect_, /*whole_file=*/true};
     if (std::max(feeds, returns) >= kFewestSampleLines || size > kMaxLineBytes) {
       return Sample{head.substr(0, head.rfind(dialect_.newline) + 1), dialect_};
     }
   }
+}
+
+Sample RecordReader::TakeSampleOnHand() {
+  for (int naps = 0; end_ < kSampleBytes && !source_ended_ && naps < 500;) {
+    if (source_->Idle()) {
+      absl::SleepFor(absl::Milliseconds(1));
+      ++naps;
+    } else {
+      Fill(end_ + 1);
+    }
+  }
+  const std::string_view head = Unread().substr(0, kSampleBytes);
+  if (source_ended_ && head.size() < kSampleBytes) return {head, dialect_, /*whole_file=*/true};
+  return {head.substr(0, head.rfind(dialect_.newline) + 1), dialect_};
 }
 
 bool RecordReader::Next(bool wait, std::string_view& record) {
@@ -95,7 +116,9 @@ bool RecordReader::Next(bool wait, std::string_view& record) {
     return false;
   }
   if (!IsUtf8(text.size())) {
-    status_ = InvalidArgument("the text is not UTF-8; save the file as UTF-8");
+    status_ = InvalidArgument(
+        "the text is not UTF-8; save the file as UTF-8, or name its encoding, as in --encoding "
+        "windows-1252");
     return false;
   }
   begin_ = std::min(end_, begin_ + text.size() + 1);

@@ -27,6 +27,7 @@ struct Dialect {
 struct Sample {
   std::string_view text;
   Dialect dialect;
+  bool whole_file = false;
 
   // Removes the first record and returns it, as RecordReader::Next would.
   std::optional<std::string_view> Take();
@@ -42,6 +43,10 @@ class RecordReader {
 
   // The first kSampleBytes, or more if that holds only a few lines. Sets the kind of line end.
   absl::StatusOr<Sample> TakeSample();
+
+  // The same, for a format that can do without: it gives up on a slow pipe after half a second, and
+  // leaves errors for Next.
+  Sample TakeSampleOnHand();
 
   void set_separator(char separator) { dialect_.separator = separator; }
 

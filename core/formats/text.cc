@@ -22,9 +22,13 @@ bool EqualInAnyCase(std::string_view a, std::string_view b) {
   return a.size() == b.size() && absl::EqualsIgnoreCase({a.data(), a.size()}, {b.data(), b.size()});
 }
 
+bool IsAmong(std::string_view name, std::span<const std::string> names) {
+  return std::ranges::any_of(names, [&](auto& other) { return EqualInAnyCase(name, other); });
+}
+
 bool MeansMissing(std::string_view text) {
   static constexpr auto kSpellings = std::to_array<std::string_view>(
-      {"", "NA", "N/A", "#N/A", "<NA>", "null", "NaN", "None", "?", "-", "\\N"});
+      {"", "NA", "N/A", "#N/A", "<NA>", "null", "NaN", "NaT", "None", "?", "-", "\\N"});
   return std::ranges::any_of(kSpellings,
                              [&](std::string_view word) { return EqualInAnyCase(text, word); });
 }

@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <cstring>
 #include <optional>
+#include <span>
+#include <string>
 #include <string_view>
 
 namespace freshet {
@@ -28,6 +30,9 @@ inline std::string_view Trimmed(std::string_view text) {
 std::string_view TakeWord(std::string_view& text);
 
 bool EqualInAnyCase(std::string_view a, std::string_view b);
+
+// In any case.
+bool IsAmong(std::string_view name, std::span<const std::string> names);
 
 // The usual ways to write "no value" where a number or label belongs: empty, NA, null and so on.
 bool MeansMissing(std::string_view text);

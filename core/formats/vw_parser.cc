@@ -4,14 +4,17 @@
 #include <array>
 #include <cstring>
 #include <map>
+#include <set>
 
 #include "core/base/flatten.h"
 #include "core/base/status.h"
 #include "core/features/limits.h"
 #include "core/formats/byte_finder.h"
+#include "core/formats/model_names.h"
 #include "core/formats/name_index.h"
 #include "core/formats/record_parser.h"
 #include "core/formats/text.h"
+#include "core/formats/vw_namespaces.h"
 
 namespace freshet {
 namespace {
@@ -35,11 +38,18 @@ struct Token {
   bool has_value = false;
 };
 
+// VW reads name:word as a category. What looks like a number that went wrong is not such a word.
+[[gnu::noinline]] bool IsStringValue(std::string_view value) {
+  return !MeansMissing(value) && std::isnan(ParseNumber(value)) &&
+         std::string_view("0123456789+-.:").find(value.front()) == std::string_view::npos;
+}
+
 // Goes through `text`, the end of a trimmed record from its first bar. Calls `on_namespace(name)`
 // at each bar and `on_feature(token)` for each feature, with the namespace's scale applied.
-template <typename OnNamespace, typename OnFeature>
+// A name for which `is_number(name)` holds may not have a string value.
+template <typename OnNamespace, typename OnFeature, typename IsNumeric>
 absl::Status ScanFeatures(std::string_view text, ByteFinder& finder, OnNamespace on_namespace,
-                          OnFeature on_feature) {
+                          OnFeature on_feature, IsNumeric is_number) {
   const char* const data = text.data();
   const std::span<const uint32_t> delimiters = finder.Find(text);
   const uint32_t* at = delimiters.data();  // The one before the next token.
@@ -66,7 +76,15 @@ absl::Status ScanFeatures(std::string_view text, ByteFinder& finder, OnNamespace
     on_namespace(space.name);
     while (at != last && data[*at] != '|') {
       Token token;
-      if (!take(token)) return malformed(token);
+      if (!take(token)) [[unlikely]] {
+        while (data[*at] == ':') ++at;
+        const std::string_view whole(token.name.data(), data + *at);
+        if (token.name.empty() || is_number(token.name) ||
+            !IsStringValue(whole.substr(token.name.size() + 1))) {
+          return malformed(token);
+        }
+        token = {.name = whole};
+      }
       if (!token.name.empty() && token.name.size() <= kMaxNameBytes) [[likely]] {
         token.value *= space.value;
         on_feature(token);
@@ -80,8 +98,16 @@ absl::Status ScanFeatures(std::string_view text, ByteFinder& finder, OnNamespace
   return absl::OkStatus();
 }
 
-// For each namespace, the names that most rows have and that some row gives a value.
-std::map<std::string, std::vector<std::string>> FindNumericNames(Sample sample) {
+std::string FullName(std::string_view space, std::string_view name) {
+  return space.empty() ? std::string(name) : fmt::format("{}^{}", space, name);
+}
+
+using NamesBySpace = std::map<std::string, std::set<std::string>>;
+
+// The names that the model has learned as numbers. A new one joins them if most rows have it and
+// some row gives it a value, but a few rows cannot overrule what the model took for a word.
+absl::StatusOr<NamesBySpace> FindNumericNames(Sample sample, const ReaderOptions& options) {
+  constexpr size_t kRowsToOverrule = 100;
   struct Usage {
     size_t rows = 0;
     size_t last_row = 0;
@@ -100,17 +126,33 @@ std::map<std::string, std::vector<std::string>> FindNumericNames(Sample sample) 
       usage.rows += std::exchange(usage.last_row, rows) != rows;
       usage.has_value |= token.has_value;
     };
+    const auto count_word = [&](std::string_view name) {
+      count({.name = name});
+      return false;
+    };
     // A bad line is reported when its turn comes.
     ScanFeatures(
-        line->substr(bar), finder, [&](std::string_view name) { space = name; }, count)
+        line->substr(bar), finder, [&](std::string_view name) { space = name; }, count, count_word)
         .IgnoreError();
   }
-  std::map<std::string, std::vector<std::string>> names;
+  std::vector<LearnedAs> learned;
+  if (options.ask_model) {
+    std::vector<std::string> asked;
+    asked.reserve(usages.size());
+    for (const auto& [key, usage] : usages) asked.push_back(FullName(key.first, key.second));
+    ASSIGN_OR_RETURN(learned, AskModel(asked, options));
+  }
+  learned.resize(usages.size());
+  const bool may_add = !options.ask_model || (options.need_labels && rows >= kRowsToOverrule);
+  NamesBySpace names;
+  const LearnedAs* next = learned.data();
   for (const auto& [key, usage] : usages) {
-    if (usage.has_value && 2 * usage.rows > rows) {
-      names[std::string(key.first)].emplace_back(key.second);
+    if (*next++ == LearnedAs::kNumber || (may_add && usage.has_value && 2 * usage.rows > rows &&
+                                          key.second.find('=') == key.second.npos)) {
+      names[std::string(key.first)].emplace(key.second);
     }
   }
+  for (const std::string& space : options.model_ignored) names.erase(space);
   return names;
 }
 
@@ -176,14 +218,14 @@ class SparseQueue {
 
 class VwParser final : public RecordParser {
  public:
-  VwParser(Sample sample, const ReaderOptions& options, Labels& labels)
-      : options_(options), labels_(labels) {
+  VwParser(const NamesBySpace& numeric, const ReaderOptions& options, Labels& labels)
+      : options_(options), labels_(labels), named_spaces_(options) {
     std::vector<std::string> spaces;
-    for (const auto& [space, names] : FindNumericNames(sample)) {
+    for (const auto& [space, names] : numeric) {
       spaces.push_back(space);
-      namespaces_.push_back({NameIndex(names), columns_.size()});
+      namespaces_.push_back({NameIndex({names.begin(), names.end()}), columns_.size()});
       for (const std::string& name : names) {
-        columns_.emplace_back().name = space.empty() ? name : fmt::format("{}^{}", space, name);
+        columns_.emplace_back().name = FullName(space, name);
       }
     }
     namespace_index_ = NameIndex(spaces);
@@ -199,12 +241,20 @@ class VwParser final : public RecordParser {
     }
     RETURN_IF_ERROR(ReadOutcome(line.substr(0, bar), outcome));
 
-    RETURN_IF_ERROR(AddFeatures(line.substr(bar), sink));
+    RETURN_IF_ERROR(AddFeatures(line.substr(bar), named_spaces_.InFrontOf(sink)));
     return true;
   }
 
   void ForgetFields() override {
     for (Column& column : columns_) column.field.Forget();
+    named_spaces_.ForgetFields();
+  }
+
+  std::vector<ColumnReport> Columns() const override {
+    std::vector<ColumnReport> reports;
+    reports.reserve(columns_.size());
+    for (const Column& column : columns_) reports.push_back({column.name, "number", column.name});
+    return reports;
   }
 
  private:
@@ -241,7 +291,10 @@ class VwParser final : public RecordParser {
         *present++ = &column;
       }
     };
-    RETURN_IF_ERROR(ScanFeatures(text, finder_, enter, add));
+    const auto is_number = [&](std::string_view name) {
+      return space->names.Find(name) != NameIndex::kAbsent;
+    };
+    RETURN_IF_ERROR(ScanFeatures(text, finder_, enter, add, is_number));
 
     // A name may come twice in a line, so numbers are passed on only at its end.
     for (Column* column : std::span(present_.data(), present)) {
@@ -268,6 +321,12 @@ class VwParser final : public RecordParser {
     ASSIGN_OR_RETURN(outcome.label, labels_.Parse(TakeWord(head)));
     head = Trimmed(head);
     if (!head.empty() && !ParseFinite(head, outcome.weight)) {
+      if (std::string_view rest = head; IsNumber(TakeWord(rest)) && IsNumber(Trimmed(rest))) {
+        return InvalidArgument(
+            "{} after the weight is an initial prediction, which is not supported; make it a "
+            "feature",
+            Quoted(Trimmed(rest)));
+      }
       return InvalidArgument(
           "{} is not a weight; write label [weight] ['tag] before the first \"|\"", Quoted(head));
     }
@@ -276,6 +335,7 @@ class VwParser final : public RecordParser {
 
   const ReaderOptions& options_;
   Labels& labels_;
+  NamespaceSink named_spaces_;
   ByteFinder finder_{kDelimiters};
   SparseQueue::Storage sparse_storage_{};
   NameIndex namespace_index_;
@@ -289,14 +349,15 @@ class VwParser final : public RecordParser {
 }  // namespace
 
 ParserOrError MakeVwParser(Sample sample, const ReaderOptions& options, Labels& labels) {
-  if (!options.weight.empty() || !options.categorical.empty()) {
+  if (!options.weight.empty() || !options.categorical.empty() || !options.numeric.empty()) {
     return InvalidArgument(
-        "VW text gives weights and types itself; leave out --weight and --categorical");
+        "VW text gives weights and types itself; leave out --weight, --categorical and --numeric");
   }
   if (!options.id.empty() && !EqualInAnyCase(options.id, "tag")) {
     return InvalidArgument("in VW text only the tag can be the id; pass --id tag");
   }
-  return std::make_unique<VwParser>(sample, options, labels);
+  ASSIGN_OR_RETURN(const NamesBySpace numeric, FindNumericNames(sample, options));
+  return std::make_unique<VwParser>(numeric, options, labels);
 }
 
 }  // namespace freshet

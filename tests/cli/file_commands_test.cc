@@ -168,6 +168,98 @@ TEST_F(FileCommands, TheModelsCategoricalFeaturesAreReadAsText) {
   EXPECT_EQ(std::stod(predictions[0]), Connect().Predict({{"zip", "1234"}}).value().probability());
 }
 
+TEST_F(FileCommands, PredictUsesTheModelsNamesAndTypes) {
+  const std::string taught =
+      "label,Age,netKg,Seen\n1,21,2.5,2024-03-15 14:30\n0,50plus,7,2024-03-16 09:00\n"
+      "0,below21,9,2024-03-17 09:00\n";
+  auto columns =
+      Json(Output({"observe", "-", "--json"}, {.input = taught}))["columns"].list_value();
+  Words types;
+  for (const auto& column : columns.values()) {
+    types.push_back(column.struct_value().fields().at("type").string_value());
+  }
+  EXPECT_EQ(types, (Words{"label", "category", "number", "date"}));
+
+  const auto called = Connect().Predict({{"Age", "21"},
+                                         {"netKg", 2.5},
+                                         {"Seen.year", 2024},
+                                         {"Seen.month", "Mar"},
+                                         {"Seen.weekday", "Fri"},
+                                         {"Seen.hour", "14"}});
+  const std::string expected = fmt::format("{}\n", called.value().probability());
+  Output({"model", "export", "default", dir_.Path("model")});
+  for (const char* file : {"AGE;NETKG;SEEN;id\n21;2,5;15.03.2024 14:10;7\n",
+                           R"({"age": 21, "netkg": 2.5, "seen": "3/15/2024 2:30 PM"})"}) {
+    EXPECT_EQ(Output({"predict", "-"}, {.input = file}), expected);
+    EXPECT_EQ(RunFreshet({"predict", "-", "--model-file", dir_.Path("model")}, {.input = file}).out,
+              expected);
+  }
+  EXPECT_THAT(Run({"predict", "-"}, {.input = "Age,kilos\n21,2\n"}),
+              Fails(0, "nothing from \"kilos\""));
+}
+
+TEST_F(FileCommands, AMissingCategoryIsMissingInAnySpelling) {
+  Output({"observe", "-"}, {.input = "label,city\n1,Oslo\n1,NA\n1,Rome\n"});
+  const Words answers = Lines(Output({"predict", "-"}, {.input = "label,city\n1,\n1,NA\n"}));
+  EXPECT_THAT(answers, testing::ElementsAre(answers.at(0), answers.at(0)));
+}
+
+TEST_F(FileCommands, SettingsMatchColumnsInAnyCase) {
+  const std::string file = dir_.Write("f", "label,REVIEW\n1,so very good\n");
+  EXPECT_EQ(Json(RunFreshet({"replay", file, "--text", "review", "--json"}).out)["features"]
+                .number_value(),
+            3);
+}
+
+TEST(Replay, CrossesTheNamespacesOfVwText) {
+  std::mt19937 random(3);
+  std::string text;
+  for (int i = 0; i < 2000; ++i) {
+    const uint32_t user = random() % 2;
+    const uint32_t item = random() % 2;
+    text += fmt::format("{} |u any u{} |i i{}\n", user ^ item, user, item);
+  }
+  const CommandResult result =
+      RunFreshet({"replay", "-", "--crosses", "u*i", "--json"}, {.input = text});
+  EXPECT_LT(Json(result.out)["rolling_log_loss"].number_value(), 0.1);
+}
+
+// Only the counter could tell the classes apart.
+std::string SortedByLabel(int rows) {
+  std::string text = "n,label,city\n";
+  for (int i = 0; i < rows; ++i) text += fmt::format("{},{:d},c{}\n", i, 2 * i >= rows, i % 5);
+  return text;
+}
+
+TEST_F(FileCommands, ASortedFileIsPointedOutAndItsCounterDoesNotLeak) {
+  const std::string file = dir_.Write("sorted.csv", SortedByLabel(2000));
+  EXPECT_THAT(Run({"observe", file}), Fails(1, "add --shuffle"));
+  EXPECT_EQ(Version(Connect()), 0);
+  EXPECT_THAT(Run({"observe", "-"}, {.input = SortedByLabel(40)}), Fails(0, "--shuffle"));
+  EXPECT_THAT(Output({"observe", file, "--in-order"}), HasSubstr("Learned 2,000"));
+  EXPECT_THAT(RunFreshet({"replay", file}), Fails(0, "--shuffle"));
+
+  const CommandResult shuffled = RunFreshet({"replay", file, "--shuffle", "--json"});
+  EXPECT_EQ(shuffled.err, "");
+  EXPECT_NEAR(Json(shuffled.out)["log_loss"].number_value(), std::log(2), 0.02);
+}
+
+TEST_F(FileCommands, AShuffledRunCanResume) {
+  const std::string text = SortedByLabel(200);
+  const std::string file = dir_.Write("sorted.csv", text);
+  EXPECT_THAT(Run({"observe", "-", "--shuffle"}, {.input = text + "1,2\n"}),
+              Fails(1, "Learned 0 events."));
+
+  // Ids show which rows a run has learned: the last 150 of the order, and then only the first 50.
+  const Words observe = {"observe", file, "--shuffle", "--seed", "9", "--id", "n"};
+  Words resume = observe;
+  resume.insert(resume.end(), {"--skip", "50"});
+  EXPECT_THAT(Output(resume), HasSubstr("Learned 150 events in"));
+  resume.back() = "49";
+  EXPECT_THAT(Output(resume), HasSubstr("Learned 1 event and skipped 150"));
+  EXPECT_THAT(Output(observe), HasSubstr("Learned 49 events and skipped 151"));
+}
+
 TEST_F(FileCommands, PredictAnswersUpToABadLine) {
   const CommandResult result = Run({"predict", "-"}, {.input = "{\"a\": 1}\n{\"a\": 2}\n{oops\n"});
   EXPECT_THAT(result, Fails(1, "3"));

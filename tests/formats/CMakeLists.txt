@@ -1,5 +1,5 @@
 find_package(ZLIB REQUIRED)
 
 freshet_test(formats_test
-  SOURCES csv_test.cc event_reader_test.cc line_formats_test.cc
-  LIBRARIES freshet_formats ZLIB::ZLIB)
+  SOURCES columns_test.cc csv_test.cc event_reader_test.cc line_formats_test.cc variants_test.cc
+  LIBRARIES absl::strings absl::time freshet_formats ZLIB::ZLIB)

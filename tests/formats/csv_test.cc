@@ -96,18 +96,33 @@ TEST(CsvTest, PredictingNeedsNoLabel) {
             "a#1.5 b=x ->\na#2.5 b=label ->\n");
   EXPECT_EQ(Transcript("a\n1\n2\n", ToPredict()), "a#1 ->\na#2 ->\n");
   EXPECT_EQ(Transcript("0,1,2\n5,6,8\n", ToPredict()), "0#5 1#6 2#8 ->\n");
-  EXPECT_THAT(Transcript("x,a\ny,a\n", ToPredict()), HasSubstr("no header"));
+  EXPECT_EQ(Transcript("x,a\ny,a\n", ToPredict()),
+            "column1=x column2=a ->\ncolumn1=y column2=a ->\n");
+}
+
+TEST(CsvTest, WithNoHeaderColumnsAreNumberedOrNamed) {
+  const std::string file = "Parcels\n2.5,,,\n3,Oslo,x,1\n";
+  EXPECT_THAT(Transcript("5,a,0\n6,b,1\n"), HasSubstr("likely ones: \"column3\", \"column2\""));
+  ReaderOptions options;
+  options.label = "Column2";
+  EXPECT_EQ(Transcript("Parcels\nOslo,yes\nRome,no\n", options),
+            "column1=Oslo -> yes\ncolumn1=Rome -> no\n");
+  EXPECT_THAT(Transcript("5,1\n6,0,x\n7,1,y\n", options), HasSubstr("line 1: the row ends before"));
+  EXPECT_EQ(Transcript(file, ToPredict()),
+            "column1#2.5 ->\ncolumn1#3 column2=Oslo column3=x column4#1 ->\n");
+  options = {};
+  options.columns = {"kg", "label"};
+  for (const char* top : {"", "kg,label\n", "weight,won\n"}) {
+    EXPECT_EQ(Transcript(top + std::string("5,1\n"), options), "kg#5 -> yes\n") << top;
+  }
+  EXPECT_THAT(Transcript(file, options), HasSubstr("--columns has 2 names but the table has 4"));
 }
 
 TEST(CsvTest, RefusesWhatWouldBeMisread) {
   const std::vector<std::pair<std::string, std::string>> cases = {
-      {"label,a\n1,\"1,234\"\n0,950\n", "line 2: column \"a\" holds numbers, but \"1,234\" has a"},
-      {"label;a\n1;1,234\n", "ambiguous decimal mark"},
-      {"label;a\n1;950\n0;1.200\n", "ambiguous decimal mark"},
-      {"label;a;b\n1;1.234,5;2,5\n", "thousands separator"},
-      {"label,a\n1,12 345\n", "thousands separator"},
-      {"label,a\n1,$5\n0,$7.50\n", "currency"},
-      {"label,a\n1,5 €\n", "currency"},
+      {"label;a\n1;1,234\n", "--decimal"},
+      {"label\ta\n1\t1,234\n", "--decimal"},
+      {"label;a\n1;950\n0;1.200\n", "--decimal"},
       {"label,a\n1,1.5\n1,2.5\n0,abc\n", "line 4: column \"a\" holds numbers, but \"abc\" is not"},
       {"label,a\n1,1\n0,-Infinity\n", "is infinite"},
       {"label,a\n1,1e999\n", "is infinite"},

@@ -1,6 +1,7 @@
 // What all formats share: labels, sources, batches and limits.
 #include "core/formats/event_reader.h"
 
+#include <absl/strings/str_split.h>
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 #include <unistd.h>
@@ -137,6 +138,49 @@ TEST(EventReaderTest, RefusesWhatIsNotText) {
   ReaderOptions options;
   options.format = "xml";
   EXPECT_THAT(Transcript("", options), HasSubstr("\"xml\" is unknown"));
+}
+
+TEST(EventReaderTest, ReadsANamedEncoding) {
+  ReaderOptions options;
+  options.encoding = "windows-1252";
+  EXPECT_EQ(Transcript("label,a,b\n1,Z\xfcrich,5 \x80\n", options), "a=Zürich b#5 -> yes\n");
+  options.encoding = "utf-16";
+  const std::u16string wide = u"\ufefflabel\ta\r\n1\t\U0001f4e6\r\n";
+  const std::string bytes(reinterpret_cast<const char*>(wide.data()), 2 * wide.size());
+  EXPECT_EQ(Transcript(Gzipped(bytes), options, 1), "a=\U0001f4e6 -> yes\n");
+  EXPECT_EQ(Transcript(bytes, options, 1), "a=\U0001f4e6 -> yes\n");
+  EXPECT_THAT(Transcript(bytes + "x", options), HasSubstr("does not fit --encoding"));
+  options.encoding = "runes";
+  EXPECT_THAT(Transcript("", options), HasSubstr("\"runes\" is unknown"));
+}
+
+TEST(ShuffleTest, KeepsEveryEventAndFollowsTheSeed) {
+  std::string file = "Title\nlabel,a,b\n";
+  for (int i = 0; i < 3000; ++i) {
+    file += fmt::format("{:d},{}.5,\"x\n{}\"\n\n", i < 1000, i, std::string(i % 999, 'y'));
+  }
+  const auto sorted = [](const std::string& text) {
+    std::vector<std::string> lines = absl::StrSplit(text, "a#");
+    std::ranges::sort(lines);
+    return lines;
+  };
+  ReaderOptions options;
+  options.shuffle = true;
+  const std::string shuffled = Transcript(file, options);
+  EXPECT_TRUE(sorted(shuffled) == sorted(Transcript(file)));
+  EXPECT_TRUE(shuffled == Transcript(file, options, 999, 7));
+  options.shuffle_seed = 2;
+  EXPECT_TRUE(shuffled != Transcript(file, options));
+}
+
+TEST(ShuffleTest, GivesNothingOfABadOrOverlargeFile) {
+  ReaderOptions options;
+  options.shuffle = true;
+  const std::string good = Repeated("1 | a:1\n", 50'000);
+  EXPECT_THAT(Transcript(good + "0 | a:x\n", options), StartsWith("error: f, line 50001: "));
+  EXPECT_THAT(Transcript("1 | a\n1 -2 | a\n1 | a", options), HasSubstr("line 2: negative weight"));
+  options.max_shuffle_bytes = 1 << 20;
+  EXPECT_THAT(Transcript(good, options), AllOf(StartsWith("error: "), HasSubstr("limit of 1 MiB")));
 }
 
 TEST(EventReaderTest, LinesMayReachTheLimit) {

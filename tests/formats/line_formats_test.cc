@@ -38,7 +38,7 @@ TEST(JsonLinesTest, RequestsCarryWeightIdAndSparse) {
 
 TEST(JsonLinesTest, FlatKeysAreFeaturesUnlessAnOptionNamesThem) {
   const std::string line = R"({"label":"no","weight":2,"id":9007199254740993,"a":{"zip":150}})";
-  EXPECT_EQ(Transcript(line), "weight#2 id#9007199254740992 a.zip#150 -> no\n");
+  EXPECT_EQ(Transcript(line), "weight#2 a.zip#150 -> no\n");
   ReaderOptions options;
   options.weight = "weight";
   options.id = "id";
@@ -132,6 +132,19 @@ TEST(VwTest, TheTagIsAnIdOnlyOnRequest) {
               StartsWith("f^x:1 -> yes weight=2.5 id=a\nf^x:1 -> no id=b"));
 }
 
+TEST(VwTest, AWordAfterAColonIsACategory) {
+  EXPECT_EQ(Transcript("1 |a:2 color:red url:http://x:80|b c:d"),
+            "a^color:red:2 a^url:http://x:80:2 b^c:d:1 -> yes\n");
+}
+
+TEST(VwTest, SettingsCanNameANamespace) {
+  ReaderOptions options;
+  options.model_names = {"u", "x"};
+  options.model_ignored = {"x"};
+  EXPECT_EQ(Transcript("1 |u a b age:3 |x c n:2 |i d\n0 |u e:2 age:4 |x n:3", options, 9, 1),
+            "u^age#3 u=a u=b i^d:1 -> yes\nu^age#4 u^e:2 -> no\n");
+}
+
 TEST(VwTest, PredictingNeedsNoLabel) {
   EXPECT_EQ(Transcript("|f x\n'tag|f y\n0.3 2 |\n", ToPredict()), "f^x:1 ->\nf^y:1 ->\n->\n");
 }
@@ -139,6 +152,9 @@ TEST(VwTest, PredictingNeedsNoLabel) {
 TEST(VwTest, RefusesBadLines) {
   ExpectRefusals("1 |f x:1", {{"1 |f x:abc y", "cannot read \"x:abc\""},
                               {"1 |f x:nan", "finite"},
+                              {"1 |f y:1,5", "cannot read \"y:1,5\""},
+                              {"1 |f y:None", "cannot read"},
+                              {"1 2 0.5 |f x", "initial prediction"},
                               {"1 |f x:", "cannot read \"x:\""},
                               {"1 |f x:1:2", "cannot read \"x:1:2\""},
                               {"1 |f :2", "cannot read \":2\""},

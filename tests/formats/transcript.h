@@ -1,6 +1,7 @@
 // What a reader makes of some bytes, as text that a test can compare.
 #pragma once
 
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -71,6 +72,19 @@ inline std::string Transcript(std::string bytes, const ReaderOptions& options = 
 inline ReaderOptions ToPredict() {
   ReaderOptions options;
   options.need_labels = false;
+  return options;
+}
+
+// To predict with a model that has learned these names.
+inline ReaderOptions Knowing(const std::map<std::string, LearnedAs>& model) {
+  ReaderOptions options = ToPredict();
+  options.ask_model = [model](std::span<const std::string> names) {
+    std::vector<LearnedAs> learned;
+    for (const std::string& name : names) {
+      learned.push_back(model.contains(name) ? model.at(name) : LearnedAs::kNothing);
+    }
+    return learned;
+  };
   return options;
 }
 
