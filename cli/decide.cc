@@ -60,7 +60,7 @@ class CandidateSink final : public ColumnSink {
       : ColumnSink(builder), request_(request) {}
 
   absl::Status EndEvent(const Outcome& outcome) override {
-    if (outcome.id.empty()) return InvalidArgument("it has no id; give each candidate one");
+    if (outcome.id.empty()) return InvalidArgument(R"(it has no id; add a column "id", or name one with --id)");
     if (request_.ids_size() == kMaxCandidates) {
       return InvalidArgument("it is past the limit of {} candidates; send fewer", kMaxCandidates);
     }

@@ -21,9 +21,8 @@ std::mt19937_64& Random() {
 template <typename Request>
 absl::StatusOr<Batch*> BuildOne(const Asked& asked, const Request& request, Purpose purpose) {
   thread_local Batch batch;
-  RETURN_IF_ERROR(Build(*asked.live, *asked.model, purpose, 1, batch, [&](BatchBuilder& builder) {
-    return Annotate(DecodeEvent(request.features(), request.sparse(), {}, builder), "event 0");
-  }));
+  BatchBuilder& builder = StartSampled(*asked.live, *asked.model, purpose, 1, batch);
+  RETURN_IF_ERROR(Annotate(DecodeEvent(request.features(), request.sparse(), {}, builder), "event 0"));
   return &batch;
 }
 
@@ -61,6 +60,7 @@ absl::Status TrackAndReply(LiveModel& live, HeldEvents events, Response response
 template <typename Request, typename Response>
 absl::Status Answer(const Asked& asked, const Request& request, const Batch& batch,
                     Response& response, Charge& held, Reply<Response>& reply) {
+  asked.live->names().Add(batch);
   if (request.track()) {
     return TrackAndReply(*asked.live, HeldEvents(batch, kOnlyEvent, {}), std::move(response),
                          std::move(held), std::move(reply));

@@ -76,6 +76,12 @@ BatchBuilder& StartBatch(const Model& model, Purpose purpose, Batch& batch) {
   return builder;
 }
 
+BatchBuilder& StartSampled(const LiveModel& live, const Model& model, Purpose purpose, size_t events, Batch& batch) {
+  BatchBuilder& builder = StartBatch(model, purpose, batch);
+  if (builder.spec().keeps_names()) live.names().Sample(events, builder);
+  return builder;
+}
+
 absl::StatusOr<Asked> Ask(Registry& models, std::string_view name) {
   ASSIGN_OR_RETURN(std::shared_ptr<LiveModel> live, models.Find(name));
   ASSIGN_OR_RETURN(std::shared_ptr<const Model> model, live->Current());

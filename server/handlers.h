@@ -57,13 +57,14 @@ absl::StatusOr<Asked> Ask(Registry& models, std::string_view name);
 // This thread's builder, started on `batch`.
 BatchBuilder& StartBatch(const Model& model, Purpose purpose, Batch& batch);
 
-// Has `decode(builder)` build a batch of about this many events, and samples their names.
+// The same for about this many events, which may be sampled for LiveModel::names.
+BatchBuilder& StartSampled(const LiveModel& live, const Model& model, Purpose purpose, size_t events, Batch& batch);
+
+// Has `decode(builder)` build such a batch, and counts its names.
 template <typename Decode>
 absl::Status Build(const LiveModel& live, const Model& model, Purpose purpose, size_t events,
                    Batch& batch, const Decode& decode) {
-  BatchBuilder& builder = StartBatch(model, purpose, batch);
-  if (builder.spec().keeps_names()) live.names().Sample(events, builder);
-  RETURN_IF_ERROR(decode(builder));
+  RETURN_IF_ERROR(decode(StartSampled(live, model, purpose, events, batch)));
   live.names().Add(batch);
   return absl::OkStatus();
 }

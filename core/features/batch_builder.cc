@@ -285,6 +285,7 @@ absl::Status BatchBuilder::Store(const Outcome& outcome) {
                      .weight = learning ? outcome.weight : 0,
                      .label = outcome.label.value_or(false),
                      .segment = extras_.segment};
+  if (batch_->price_key != 0 && naming_) AddName(batch_->price_key, spec_->price_name(), fmt::to_string(extras_.price));
   if (batch_->price_key != 0 && purpose_ != Purpose::kQuote) {
     if (extras_.price == 0) {
       return InvalidArgument("feature {} is missing; a pricing model needs the price, as a number",

@@ -92,7 +92,7 @@ void BatchBuilder::AddPrice(Field field, double value) {
                                 Quoted(name), value));
   }
   if (std::exchange(extras_.price, value) != 0) Fail(TwoValues(name, "numbers"));
-  if (naming_) AddName(batch_->price_key, name, fmt::to_string(value));
+  
 }
 
 // What people will pay tends to go with a power of sizes, distances and list prices, which is a

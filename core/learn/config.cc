@@ -139,7 +139,7 @@ void MatchSource(const v1::ModelConfig& source, v1::ModelConfig& shadow) {
 
 size_t BytesForFeatures(const v1::ModelConfig& config) {
   const uint64_t for_calls = std::min(config.max_memory_bytes() / 16, 32 * kMebibyte);
-  const size_t for_rule = config.price_feature().empty() ? 0 : sizeof(PricingRule);
+  const size_t for_rule = config.price_feature().empty() ? MakeRule(config)->bulk_state().bytes.size() : sizeof(PricingRule);
   return config.max_memory_bytes() - for_calls - for_rule - BytesForWindows(config);
 }
 

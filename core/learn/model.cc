@@ -70,13 +70,13 @@ absl::Status Model::Configure(const v1::ModelConfig& given) {
   ASSIGN_OR_RETURN(v1::ModelConfig config, ResolveConfig(given));
   ASSIGN_OR_RETURN(FeatureSpec parsed, FeatureSpec::From(config));
   if (config.price_feature() != config_.price_feature() &&
-      monitor_.events() + decisions_.counts().pending() > 0) {
+      (has_learned() || decisions_.counts().pending() > 0)) {
     return Error(absl::StatusCode::kFailedPrecondition,
                  "config.price_feature cannot change once the model has learned or tracked an "
                  "event; create a new model for it");
   }
   const bool same_rule = config.rule() == config_.rule();
-  if (!same_rule && monitor_.events() > 0) {
+  if (!same_rule && has_learned()) {
     return Error(absl::StatusCode::kFailedPrecondition,
                  "rule \"{}\" cannot use what rule \"{}\" has learned; create a new model for it",
                  config.rule(), config_.rule());
@@ -135,6 +135,11 @@ size_t Model::BytesBesideFeatures(size_t more_events, size_t more_ids, size_t mo
 std::shared_ptr<const FeatureSpec> Model::spec() const {
   const std::lock_guard lock(shared_mutex_);
   return spec_;
+}
+
+bool Model::has_learned() const {
+  const std::shared_lock lock(lock_);
+  return monitor_.events() > 0 || (encoder_ != nullptr && encoder_->weights().size() > 0);
 }
 
 Model::Summary Model::Summarise() const {

@@ -68,6 +68,9 @@ class Model {
   // How many events have been learned.
   uint64_t version() const { return version_.load(std::memory_order_acquire); }
 
+  // Whether it has, or was prepared with weights.
+  bool has_learned() const;
+
   Summary Summarise() const;
 
   // It fills in the options that the model itself knows.

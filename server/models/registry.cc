@@ -256,7 +256,7 @@ absl::Status Registry::CheckImport(std::string_view name, bool replace) const {
   RETURN_IF_ERROR(CheckName(name));
   const auto existing = Find(name);
   if (replace || !existing.ok()) return absl::OkStatus();
-  if (const auto model = (*existing)->Current(); model.ok() && (*model)->version() == 0) {
+  if (const auto model = (*existing)->Current(); model.ok() && !(*model)->has_learned()) {
     return absl::OkStatus();
   }
   return Error(

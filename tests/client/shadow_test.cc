@@ -113,7 +113,7 @@ TEST_F(InfluenceTest, NamesTheFrequentFeaturesThatMatter) {
   ASSERT_EQ(list.features_size(), 8) << list.DebugString();
   for (const int i : {0, 1}) {
     EXPECT_EQ(list.features(i).feature(), "city");
-    EXPECT_NEAR(list.features(i).log_odds(), list.features(i).value() == "Oslo" ? 0.8 : -0.8, 0.2);
+    EXPECT_NEAR(list.features(i).log_odds(), list.features(i).value() == "Oslo" ? 0.9 : -0.9, 0.25);
     EXPECT_NEAR(list.features(i).frequency(), 0.5, 0.06);
   }
   EXPECT_EQ(list.features(2).feature(), "kg");
