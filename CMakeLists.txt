@@ -4,6 +4,7 @@ project(freshet VERSION 0.1.0 LANGUAGES C CXX)
 option(FRESHET_TESTS "Build the tests and benchmarks" OFF)
 option(FRESHET_CORE_ONLY "Build only what needs no gRPC" OFF)
 option(FRESHET_FUZZ "Build the libFuzzer targets (needs Clang)" OFF)
+option(FRESHET_UNITY "Compile files in groups, which is quicker from scratch" ON)
 option(FRESHET_WERROR "Treat warnings as errors" OFF)
 set(FRESHET_SANITIZE "" CACHE STRING "Value for -fsanitize=")
 

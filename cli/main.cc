@@ -20,7 +20,7 @@ constexpr const char* kFooter = R"(Examples:
 
 `freshet SUBCOMMAND --help` describes each one.)";
 
-int Report(const absl::Status& status) {
+int ExitCodeOf(const absl::Status& status) {
   if (status.ok()) return 0;
   std::cerr << "freshet: " << freshet::Message(status) << "\n";
   return kFailure;
@@ -52,11 +52,11 @@ int main(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     std::ostringstream help;
     if (app.exit(error, help) != 0) return kUsage;
-    return Report(freshet::cli::Print(help.str()));
+    return ExitCodeOf(freshet::cli::Print(help.str()));
   }
   if (!action) {
     std::cerr << app.help();
     return kUsage;
   }
-  return Report(action());
+  return ExitCodeOf(action());
 }

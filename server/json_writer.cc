@@ -10,7 +10,7 @@ namespace freshet {
 namespace {
 
 using google::protobuf::FieldDescriptor;
-using google::protobuf::Message;
+using AnyMessage = google::protobuf::Message;
 
 class Writer {
  public:
@@ -31,7 +31,7 @@ class Writer {
     out_.push_back('"');
   }
 
-  void Write(const Message& message) {
+  void Write(const AnyMessage& message) {
     const auto& type = *message.GetDescriptor();
     if (type.well_known_type() != google::protobuf::Descriptor::WELLKNOWNTYPE_UNSPECIFIED) {
       std::string json;
@@ -64,13 +64,13 @@ class Writer {
     fmt::format_to(fmt::appender(out_), FMT_COMPILE("{}"), number);
   }
 
-  void WriteAll(const Message& message, const FieldDescriptor* field) {
+  void WriteAll(const AnyMessage& message, const FieldDescriptor* field) {
     const auto& fields = *message.GetReflection();
     Put(field->is_map() ? "{" : "[");
     for (int i = 0, size = fields.FieldSize(message, field); i < size; ++i) {
       if (i > 0) Put(", ");
       if (field->is_map()) {  // The API's maps have strings for keys.
-        const Message& entry = fields.GetRepeatedMessage(message, field, i);
+        const AnyMessage& entry = fields.GetRepeatedMessage(message, field, i);
         WriteOne(entry, field->message_type()->map_key(), -1);
         Put(": ");
         WriteOne(entry, field->message_type()->map_value(), -1);
@@ -82,7 +82,7 @@ class Writer {
   }
 
   // `index` is -1 for a field that is not repeated.
-  void WriteOne(const Message& message, const FieldDescriptor* field, int index) {
+  void WriteOne(const AnyMessage& message, const FieldDescriptor* field, int index) {
     const auto& fields = *message.GetReflection();
 #define GET(Type) \
   (index < 0 ? fields.Get##Type(message, field) : fields.GetRepeated##Type(message, field, index))
@@ -118,7 +118,7 @@ class Writer {
 
 }  // namespace
 
-std::string ToJson(const Message& message, Counts counts) {
+std::string ToJson(const AnyMessage& message, Counts counts) {
   Writer writer(counts);
   writer.Write(message);
   return writer.text();

@@ -59,6 +59,15 @@ class NumericStats {
     return Within(static_cast<float>(offset * inverse_spread_), kFarthest);
   }
 
+  // A standardised value as it enters a cross, which has only a straight line to fit with. A
+  // feature that is spread widely above zero, as prices and counts are, goes roughly by its
+  // logarithm.
+  float Straighten(float z) const {
+    const auto steadiness = static_cast<float>(centre_ * inverse_spread_);
+    const float skew = steadiness > 1 ? 1 / steadiness : std::max(0.0F, 2 * steadiness - 1);
+    return Within(z / std::max(0.5F, 1 + skew * z / 2), 4.0F);
+  }
+
   // Takes in a value, given what Standardise said of it.
   void Add(double value, float z) {
     if (inverse_spread_ == 0 || std::abs(z) > kReach) [[unlikely]] {

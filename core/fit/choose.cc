@@ -10,7 +10,7 @@
 namespace freshet::fit {
 namespace {
 
-constexpr double kLeastPasses = 10;
+constexpr double kLeastEstimatedPasses = 10;
 
 // What a row or column costs apart from its entries: a draw, an exp, a cache miss.
 constexpr double kItemWork = 15;
@@ -60,17 +60,18 @@ Choice Choose(const Problem& problem, std::string_view sampling) {
   const double stiffness = 4 * rows * problem.l2;
   const auto [row_norm, column_norm] = MeanNorms(problem);
   std::vector<Estimate> estimates = {
-      {"dfsdca", kLeastPasses + 2.5 * row_norm / stiffness,
+      {"dfsdca", kLeastEstimatedPasses + 2.5 * row_norm / stiffness,
        1.4 * (problem.entries + kItemWork * rows)},
       // Extrapolation takes the square root of a long run.
       {"nsync",
-       kLeastPasses +
+       kLeastEstimatedPasses +
            std::min(2.5 * column_norm / stiffness, 10 * std::sqrt(column_norm / stiffness)),
        2.5 * (problem.entries + kItemWork * columns + rows)}};
   if (sampling.empty()) {
     // Its scaling takes out the size of large values.
     const double condition = std::min(row_norm, width) / (4 * problem.l2);
-    estimates.push_back({"lbfgs", kLeastPasses + std::min(0.8 * std::sqrt(condition), 3 * columns),
+    estimates.push_back({"lbfgs",
+                         kLeastEstimatedPasses + std::min(0.8 * std::sqrt(condition), 3 * columns),
                          problem.entries + kItemWork * rows + 25 * columns});
   }
   std::ranges::stable_sort(estimates, {}, &Estimate::cost);

@@ -21,12 +21,12 @@ namespace {
 
 // How many rows ahead to fetch a row's record, and then its entries.
 constexpr size_t kRecordsAhead = 16;
-constexpr size_t kEntriesAhead = 8;
+constexpr size_t kRowEntriesAhead = 8;
 
 // The share of adaptive sampling's draws that go by importance, so that no row is left out.
 constexpr double kUnadapted = 0.5;
 
-Sampler MakeSampler(const Problem& problem, const SolverSettings& settings) {
+Sampler MakeRowSampler(const Problem& problem, const SolverSettings& settings) {
   std::vector<Line> lines(problem.rows.size());
   std::vector<double> weights(lines.size());
   std::ranges::transform(problem.rows, lines.begin(), &Row::x);
@@ -51,7 +51,7 @@ class DualFree final : public Solver {
       : problem_(problem),
         threads_(settings.threads),
         adaptive_(settings.sampling == Sampling::kAdaptive),
-        sampler_(MakeSampler(problem, settings)),
+        sampler_(MakeRowSampler(problem, settings)),
         team_(settings.threads, sampler_.batch_size() * problem.entries / problem.row_count),
         moves_(sampler_.batch_size()) {
     w_.Grow(problem.columns * sizeof(double));
@@ -113,7 +113,7 @@ class DualFree final : public Solver {
     if (place + kRecordsAhead < drawn.size()) {
       PrefetchLine(&records()[drawn[place + kRecordsAhead]]);
       PrefetchLine(&records()[drawn[place + kRecordsAhead]].residual);
-      records()[drawn[place + kEntriesAhead]].x.Prefetch();
+      records()[drawn[place + kRowEntriesAhead]].x.Prefetch();
       const double* w = w_.as<double>();
       records()[drawn[place + 2]].x.ForEach([w](uint32_t j, double) { PrefetchLine(w + j); });
     }

@@ -9,7 +9,7 @@ namespace freshet::fit {
 namespace {
 
 constexpr size_t kChanges = 12;
-constexpr int kMostHalvings = 4;
+constexpr int kMostJumpHalvings = 4;
 
 // A change that is this nearly a combination of the others is left out.
 constexpr double kLeastPivot = 1e-10;
@@ -83,7 +83,7 @@ void Extrapolator::Improve(std::span<double> w) {
 
   const double before = Objective(point);
   const std::vector<double> shares = NewtonStep(point);
-  for (int halvings = 0; halvings <= kMostHalvings; ++halvings) {
+  for (int halvings = 0; halvings <= kMostJumpHalvings; ++halvings) {
     Point trial(w.begin(), w.end());
     for (size_t a = 0; a < shares.size(); ++a) {
       const double share = std::ldexp(shares[a], -halvings);

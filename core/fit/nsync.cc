@@ -27,8 +27,8 @@ double BoundedExp(double x) {
   return std::exp(std::clamp(x, -kLongestExponent, kLongestExponent));
 }
 
-Sampler MakeSampler(const Problem& problem, const SparseMatrix& columns,
-                    const SolverSettings& settings) {
+Sampler MakeFeatureSampler(const Problem& problem, const SparseMatrix& columns,
+                           const SolverSettings& settings) {
   std::vector<Line> lines(columns.size());
   for (size_t j = 0; j < lines.size(); ++j) lines[j] = columns[j];
   std::vector<double> weights(problem.rows.size());
@@ -49,7 +49,7 @@ class Nsync final : public Solver {
       : problem_(problem),
         columns_(SparseMatrix::Transpose(problem.rows.size(), problem.columns,
                                          [&](size_t i) { return problem.rows[i].x; })),
-        sampler_(MakeSampler(problem, columns_, settings)),
+        sampler_(MakeFeatureSampler(problem, columns_, settings)),
         step_team_(settings.threads, sampler_.batch_size() * problem.entries / problem.columns),
         team_(settings.threads, problem.entries),
         evaluate_(problem, team_),

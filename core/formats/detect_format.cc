@@ -11,19 +11,19 @@
 namespace freshet {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
+constexpr size_t kNoPlace = std::string_view::npos;
 constexpr size_t kLinesToExamine = 100;
 
 using Lines = std::span<const std::string_view>;
 
 bool Holds(std::string_view text, std::string_view any_of) {
-  return text.find_first_of(any_of) != kNone;
+  return text.find_first_of(any_of) != kNoPlace;
 }
 
 // The name in a word of the form name:number, or else nothing.
 std::string_view NameOfPair(std::string_view word) {
   const size_t colon = word.find(':');
-  return colon != kNone && IsNumber(word.substr(colon + 1)) ? word.substr(0, colon) : "";
+  return colon != kNoPlace && IsNumber(word.substr(colon + 1)) ? word.substr(0, colon) : "";
 }
 
 bool IsLibsvmLine(std::string_view line) {
@@ -36,7 +36,7 @@ bool IsLibsvmLine(std::string_view line) {
   }
   const size_t colon = word.find(':');
   const std::string_view index = word.substr(0, colon);
-  return colon != kNone && !Holds(word, ",;|") &&
+  return colon != kNoPlace && !Holds(word, ",;|") &&
          (index == "qid" || std::ranges::all_of(index, IsDigit));
 }
 
@@ -48,7 +48,7 @@ bool IsLibsvm(Lines lines) {
 }
 
 bool HasBarCell(std::string_view line, std::string_view cell) {
-  for (size_t start = 0, end = 0; end != kNone; start = end + 1) {
+  for (size_t start = 0, end = 0; end != kNoPlace; start = end + 1) {
     end = line.find('|', start);
     if (EqualInAnyCase(Trimmed(line.substr(start, end - start)), cell)) return true;
   }
@@ -69,14 +69,14 @@ bool HasVwValue(std::string_view line) {
 // Whether the first bar stands apart from a lone label and has a feature after it.
 bool HasVwSpacing(std::string_view line) {
   const size_t bar = line.find('|');
-  return bar != kNone && (bar == 0 || Holds(line.substr(0, bar), " \t'")) &&
+  return bar != kNoPlace && (bar == 0 || Holds(line.substr(0, bar), " \t'")) &&
          Holds(line.substr(bar), " \t");
 }
 
 // The difficulty is to tell VW text from a table whose separator is the bar.
 bool IsVw(Lines lines, const ReaderOptions& options) {
   const size_t bar = lines.front().find('|');
-  if (bar == kNone) return false;
+  if (bar == kNoPlace) return false;
   std::string_view head = lines.front().substr(0, bar);
   const std::string_view label = TakeWord(head);
   const auto names_label = [&](std::string_view line) { return HasBarCell(line, options.label); };

@@ -14,21 +14,21 @@
 namespace freshet {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
+constexpr size_t kNotFound = std::string_view::npos;
 constexpr size_t kReadBytes = size_t{128} << 10;  // Small enough to be parsed from the cache.
 constexpr ptrdiff_t kFewestSampleLines = 20;
 
 struct Extent {
-  size_t size;  // Up to the newline that ends the record; kNone if the text ends first.
+  size_t size;  // Up to the newline that ends the record; kNotFound if the text ends first.
   size_t lines;
 };
 
 Extent FirstRecord(std::string_view text, Dialect dialect) {
   const size_t line = text.find(dialect.newline);
-  if (dialect.separator == 0 || text.substr(0, line).find('"') == kNone) return {line, 1};
+  if (dialect.separator == 0 || text.substr(0, line).find('"') == kNotFound) return {line, 1};
   const size_t start = text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
   const size_t end = FindRowEnd(text.substr(start), dialect.separator, dialect.newline);
-  if (end == kNone) return {kNone, 1};
+  if (end == kNotFound) return {kNotFound, 1};
   const auto later_lines = text.substr(line, start + end - line);
   return {start + end, 1 + static_cast<size_t>(std::ranges::count(later_lines, dialect.newline))};
 }
@@ -95,7 +95,7 @@ Sample RecordReader::TakeSampleOnHand() {
 bool RecordReader::Next(bool wait, std::string_view& record) {
   line_ = next_line_;
   Extent extent = FirstRecord(Unread(), dialect_);
-  while (extent.size == kNone && !source_ended_ && Unread().size() <= kMaxLineBytes) {
+  while (extent.size == kNotFound && !source_ended_ && Unread().size() <= kMaxLineBytes) {
     if (!wait && source_->Idle()) return false;
     // Each attempt scans the record again, so a long one must grow geometrically.
     const size_t size = Unread().size();
@@ -111,7 +111,7 @@ bool RecordReader::Next(bool wait, std::string_view& record) {
         kMaxLineBytes >> 20);
     return false;
   }
-  if (extent.size == kNone && (text.empty() || !source_status_.ok())) {
+  if (extent.size == kNotFound && (text.empty() || !source_status_.ok())) {
     status_ = source_status_;
     return false;
   }

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "core/learn/encoder.h"
-
 namespace freshet {
 namespace {
 
@@ -53,11 +51,11 @@ inline void Crosser::Add(Role role, const Factor& factor) {
   if (role.named) named_.push_back(factor);
 }
 
-void Crosser::Gather(const Batch::Event& event, std::span<const Term> terms) {
+void Crosser::Gather(const Batch::Event& event, std::span<const float> numbers) {
   context_.resize(context_kept_);
   named_.resize(named_kept_);
   items_.clear();
-  const Term* line = terms.data();
+  const float* x = numbers.data();
   for (const Batch::Number& number : batch_->NumbersOf(event)) {
     Role role;
     if (!number_roles_.empty()) {
@@ -65,8 +63,7 @@ void Crosser::Gather(const Batch::Event& event, std::span<const Term> terms) {
         role = found->second;
       }
     }
-    Add(role, {number.key, number.key, line->x, 0});
-    line += Encoder::kTermsPerNumber;
+    Add(role, {number.key, number.key, *x++, 0});
   }
   for (const Batch::Token& token : batch_->TokensOf(event)) {
     if (token.field == Batch::Token::kSparse) continue;

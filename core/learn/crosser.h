@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "core/features/batch.h"
-#include "core/learn/rule.h"
 
 namespace freshet {
 
@@ -47,8 +46,9 @@ class Crosser {
 
   void Start(const Batch& batch, std::shared_ptr<const FeatureSpec> spec);
 
-  // Turns to an event, given its terms. The factors of a page's context stay for its candidates.
-  void Gather(const Batch::Event& event, std::span<const Term> terms);
+  // Turns to an event, given what each of its numbers is as a factor. Those of a page's context
+  // stay for its candidates.
+  void Gather(const Batch::Event& event, std::span<const float> numbers);
 
   // The event's values that are crossed with the context.
   std::span<const Factor> items() const { return items_; }

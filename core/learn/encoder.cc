@@ -234,10 +234,11 @@ std::span<const Term> Encoder::Encode(Self& self, const Batch::Event& event, Pas
   const bool crossing = Crosser::Needed(batch, *self.spec_);
   if (crossing) [[unlikely]] {  // Before anything points into the terms.
     AtLeast(kTermsPerNumber * batch.widest_event + Crosser::kMaxCrosses + 1, pass.terms_);
+    self.ListCrosses(event, pass);
   }
   Term* end = pass.terms_.data() + EncodeValues(self, event, pass).size();
   if (crossing) [[unlikely]] {
-    end = self.EncodeCrosses(event, end, pass);
+    end = self.EncodeCrosses(end, pass);
   }
   if (batch.price_key != 0) *end++ = {nullptr, event.log_price};
   return {pass.terms_.data(), end};

@@ -75,6 +75,7 @@ class Encoder {
     std::vector<Crosser::Cross> new_crosses_;
     size_t first_cross_ = 0;  // Among the terms.
     std::vector<double> shares_;
+    std::vector<float> factors_;
     std::vector<Term> terms_;
     std::vector<Slot> unsettled_;
     std::vector<Absent> absent_;
@@ -102,9 +103,11 @@ class Encoder {
   // crosses that a model was never taught do not change its answers.
   std::span<const Term> Look(const Batch::Event& event, Pass& pass) const;
 
-  // Look in two parts: the terms of the numbers and tokens, and those of some crosses. The latter
-  // drops the crosses that have no term, and returns the end of the terms.
+  // Look in parts: the terms of the numbers and tokens; the numbers as Crosser takes
+  // them; and the terms of some crosses. The last drops the crosses that have no term, and returns
+  // the end of the terms.
   std::span<const Term> LookAlone(const Batch::Event& event, Pass& pass) const;
+  std::span<const float> FactorsOfNumbers(const Batch::Event& event, Pass& pass) const;
   Term* LookCrosses(std::vector<Crosser::Cross>& crosses, Term* terms, Pass& pass) const;
 
   // The term of one key, and those of a number that is `z` deviations out.
@@ -168,9 +171,9 @@ class Encoder {
   Slot Search(const Pass::Absent& wanted, Pass& pass) const;
 
   // In encoder_crosses.cc. The first two append terms at `end`, and return the new end.
-  Term* EncodeCrosses(const Batch::Event& event, Term* end, Pass& pass) const;
-  Term* EncodeCrosses(const Batch::Event& event, Term* end, Pass& pass);
-  void ListCrosses(const Batch::Event& event, const Term* end, Pass& pass) const;
+  Term* EncodeCrosses(Term* end, Pass& pass) const;
+  Term* EncodeCrosses(Term* end, Pass& pass);
+  void ListCrosses(const Batch::Event& event, Pass& pass) const;
   template <typename Self>
   static Term* FindCrosses(Self& self, std::vector<Crosser::Cross>& crosses, Term* term,
                            Pass& pass);

@@ -19,10 +19,26 @@ constexpr float kFirstVariance = 1, kDrift = 1e-7, kLongestStep = 0.25;
 
 }  // namespace
 
-void Encoder::ListCrosses(const Batch::Event& event, const Term* end, Pass& pass) const {
+std::span<const float> Encoder::FactorsOfNumbers(const Batch::Event& event, Pass& pass) const {
+  pass.factors_.resize(event.number_count);
+  size_t position = 0;
+  for (const Batch::Number& number : pass.batch_->NumbersOf(event)) {
+    const Pass::Known& known = pass.known_[position % Pass::kKnownPositions];
+    const NumericStats* stats = known.stats;
+    if (known.key != number.key || known.era != pass.era_) {
+      const Slot slot = fields_.Find(number.key);
+      stats = slot != kNoSlot ? &field(slot).stats : nullptr;
+    }
+    pass.factors_[position++] =
+        stats != nullptr ? stats->Straighten(stats->Standardise(number.value)) : 0;
+  }
+  return pass.factors_;
+}
+
+// It comes before the event's numbers are counted, so that a step sees what a prediction would.
+void Encoder::ListCrosses(const Batch::Event& event, Pass& pass) const {
   if (!std::exchange(pass.crosser_started_, true)) pass.crosser_.Start(*pass.batch_, spec_);
-  pass.first_cross_ = end - pass.terms_.data();
-  pass.crosser_.Gather(event, {pass.terms_.data(), end});
+  pass.crosser_.Gather(event, FactorsOfNumbers(event, pass));
   pass.crosses_.clear();
   for (const Crosser::Factor& item : pass.crosser_.items()) {
     pass.crosser_.CrossWithContext(item, pass.crosses_);
@@ -85,13 +101,12 @@ Term* Encoder::LookCrosses(std::vector<Crosser::Cross>& crosses, Term* terms, Pa
   return FindCrosses(*this, crosses, terms, pass);
 }
 
-Term* Encoder::EncodeCrosses(const Batch::Event& event, Term* end, Pass& pass) const {
-  ListCrosses(event, end, pass);
+Term* Encoder::EncodeCrosses(Term* end, Pass& pass) const {
   return LookCrosses(pass.crosses_, end, pass);
 }
 
-Term* Encoder::EncodeCrosses(const Batch::Event& event, Term* end, Pass& pass) {
-  ListCrosses(event, end, pass);
+Term* Encoder::EncodeCrosses(Term* end, Pass& pass) {
+  pass.first_cross_ = end - pass.terms_.data();
   pass.relevances_.clear();
   return FindCrosses(*this, pass.crosses_, end, pass);
 }

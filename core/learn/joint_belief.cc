@@ -7,8 +7,8 @@
 namespace freshet {
 namespace {
 
-using Vector = Eigen::Map<Eigen::VectorXf>;
-using ConstVector = Eigen::Map<const Eigen::VectorXf>;
+using Floats = Eigen::Map<Eigen::VectorXf>;
+using ConstFloats = Eigen::Map<const Eigen::VectorXf>;
 
 // Each Settle raises the variances by this share, which outweighs the rounding of floats and so
 // keeps the matrix positive definite.
@@ -46,11 +46,11 @@ JointBelief::Moments JointBelief::MomentsOf(std::span<const Input> first,
 
 double JointBelief::Multiply(std::span<const Input> x, Row& direction) const {
   const Eigen::Index n = small_.size;
-  Vector sum(direction, n);
+  Floats sum(direction, n);
   sum.setZero();
-  for (const Input& input : x) sum += input.x * ConstVector(rows_[input.index], n);
+  for (const Input& input : x) sum += input.x * ConstFloats(rows_[input.index], n);
   for (const Row& u : std::span(rows_ + size(), pending())) {
-    sum -= static_cast<float>(u[kSign] * Dot(u, x)) * ConstVector(u, n);
+    sum -= static_cast<float>(u[kSign] * Dot(u, x)) * ConstFloats(u, n);
   }
   return Dot(direction, x);
 }
@@ -71,10 +71,10 @@ double JointBelief::Direction(std::span<const Input> x, Row& direction) {
 
 void JointBelief::Update(const Row& direction, double gain, double shrink) {
   const Eigen::Index n = small_.size;
-  Vector(small_.mean, n) += static_cast<float>(gain) * ConstVector(direction, n);
+  Floats(small_.mean, n) += static_cast<float>(gain) * ConstFloats(direction, n);
   Row& u = rows_[size() + small_.pending++];
-  Vector(u, std::size(u)).setZero();
-  Vector(u, n) = static_cast<float>(std::sqrt(std::abs(shrink))) * ConstVector(direction, n);
+  Floats(u, std::size(u)).setZero();
+  Floats(u, n) = static_cast<float>(std::sqrt(std::abs(shrink))) * ConstFloats(direction, n);
   u[kSign] = shrink < 0 ? -1 : 1;
 }
 
@@ -85,15 +85,15 @@ void JointBelief::Settle() {
   for (size_t i = 0; i < size(); ++i) {
     // The changes are summed apart from the matrix, which may be too large to feel each of them.
     const auto n = static_cast<Eigen::Index>(i + 1);
-    const auto part = [&](size_t k) { return u[k][kSign] * u[k][i] * ConstVector(u[k], n); };
+    const auto part = [&](size_t k) { return u[k][kSign] * u[k][i] * ConstFloats(u[k], n); };
     Row changes;
-    Vector sum(changes, n);
+    Floats sum(changes, n);
     sum.setZero();
     size_t k = 0;
     for (; k + 4 <= pending(); k += 4) sum += part(k) + part(k + 1) + part(k + 2) + part(k + 3);
     for (; k < pending(); ++k) sum += part(k);
     const float before = rows_[i][i];
-    Vector(rows_[i], n) -= sum;
+    Floats(rows_[i], n) -= sum;
     rows_[i][i] = std::max(rows_[i][i], 0.0F) + kSlack * before;
     for (size_t j = 0; j < i; ++j) rows_[j][i] = rows_[i][j];
   }
@@ -102,7 +102,7 @@ void JointBelief::Settle() {
 
 void JointBelief::Reset(size_t index, float mean, float variance) {
   small_.size += index == size() ? 1 : 0;
-  Vector(rows_[index], std::size(rows_[index])).setZero();
+  Floats(rows_[index], std::size(rows_[index])).setZero();
   for (size_t i = 0; i < size(); ++i) rows_[i][index] = 0;
   rows_[index][index] = variance;
   small_.mean[index] = mean;

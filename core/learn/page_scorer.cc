@@ -11,7 +11,7 @@ void PageScorer::Start(const Batch& page, const Encoder& encoder, const Rule& ru
   pass_.Start(page);
   crosser_.Start(page, encoder.spec());
   const std::span<const Term> terms = encoder.LookAlone(page.context, pass_);
-  crosser_.Gather(page.context, terms);
+  crosser_.Gather(page.context, encoder.FactorsOfNumbers(page.context, pass_));
   context_ = rule.Fold(terms);
   context_variance_ = rule.Score(terms, {}).variance;
   sums_used_ = 0;
@@ -37,7 +37,7 @@ Appeal PageScorer::Score(const Batch::Event& candidate, const Encoder& encoder, 
     ++era_;
   }
   const std::span<const Term> own = encoder.LookAlone(candidate, pass_);
-  crosser_.Gather(candidate, own);
+  crosser_.Gather(candidate, encoder.FactorsOfNumbers(candidate, pass_));
 
   Term folded[Crosser::kMaxItemValues + 2];
   Term* end = folded;

@@ -15,7 +15,7 @@ namespace {
 
 // With fewer, differences are too skewed for the interval to bear a verdict.
 constexpr double kLeastOfEachOutcome = 30;
-constexpr uint64_t kLeastEvents = 200;
+constexpr uint64_t kLeastCompared = 200;
 
 // The interval while there are too few events to have a spread: no model's loss is larger.
 constexpr double kLargestLoss = 16;
@@ -42,7 +42,7 @@ double Margin(std::span<const double> deviations) {
   return StudentQuantile(count - 1) * std::sqrt(squares * inflation * count / (count - 1));
 }
 
-std::string Advice(const Comparison::Result& result, bool enough) {
+std::string AdviceOn(const Comparison::Result& result, bool enough) {
   const auto percent = [&](double loss) { return 100 * Ratio(loss, result.source_log_loss); };
   if (result.verdict == Comparison::Verdict::kShadowIsBetter) {
     return fmt::format("The shadow's loss is {:.3g}% lower, which is more than chance. Promote it.",
@@ -119,11 +119,11 @@ Comparison::Result Comparison::Report() const {
     result.difference_high = result.difference + margin;
   }
 
-  const bool enough = result.events >= kLeastEvents &&
+  const bool enough = result.events >= kLeastCompared &&
                       std::min(all.yes_events, all.no_events) >= kLeastOfEachOutcome;
   if (enough && result.difference_high < 0) result.verdict = Verdict::kShadowIsBetter;
   if (enough && result.difference_low > 0) result.verdict = Verdict::kShadowIsWorse;
-  result.advice = Advice(result, enough);
+  result.advice = AdviceOn(result, enough);
   return result;
 }
 

@@ -119,7 +119,7 @@ Metrics Monitor::Report(const ReportOptions& options) const {
 
 size_t Monitor::BytesFor(uint64_t events, size_t window, bool segments) {
   return std::bit_ceil(std::min<uint64_t>(events, LatestCapacity(window))) * sizeof(Scored) +
-         Sample::BytesFor(std::min<uint64_t>(events, SampleCapacity(segments))) +
+         EventSample::BytesFor(std::min<uint64_t>(events, SampleCapacity(segments))) +
          BlockSums::BytesFor(events / kBlockEvents) + History::BytesFor(events) +
          (segments ? Segments::Bytes() : 0);
 }

@@ -56,7 +56,7 @@ class Monitor {
   std::string segment_feature_;
 
   Ring<Scored> latest_;  // The least window, and at least a block.
-  Sample sample_;
+  EventSample sample_;
   BlockSums blocks_;
   History history_;
   std::unique_ptr<Segments> segments_;

@@ -4,7 +4,7 @@
 
 namespace freshet {
 
-void Sample::Plan(const Sums& window) {
+void EventSample::Plan(const Sums& window) {
   if (!kept_.full()) return;
   // A narrow window needs no sample, but one must be ready in case it widens.
   const double scale = std::max(1.0, Ratio(4096, window.events));
@@ -15,7 +15,8 @@ void Sample::Plan(const Sums& window) {
   }
 }
 
-void Sample::Represent(const Sums& part, uint64_t end, std::vector<Represented>& events) const {
+void EventSample::Represent(const Sums& part, uint64_t end,
+                            std::vector<Represented>& events) const {
   const size_t first = events.size();
   double counts[2] = {};
   double weights[2] = {};
@@ -36,9 +37,9 @@ void Sample::Represent(const Sums& part, uint64_t end, std::vector<Represented>&
   }
 }
 
-size_t Sample::BytesFor(size_t events) { return std::bit_ceil(events) * sizeof(Kept); }
+size_t EventSample::BytesFor(size_t events) { return std::bit_ceil(events) * sizeof(Kept); }
 
-void Sample::Write(uint64_t events, uint64_t recent, StateWriter& out) const {
+void EventSample::Write(uint64_t events, uint64_t recent, StateWriter& out) const {
   const size_t size = kept_.items().size();
   size_t count = 0;
   while (count < size &&
@@ -49,7 +50,7 @@ void Sample::Write(uint64_t events, uint64_t recent, StateWriter& out) const {
   out.Put(strides_);
 }
 
-void Sample::Read(StateReader& in) {
+void EventSample::Read(StateReader& in) {
   ReadValid(kept_, in);
   strides_ = in.Get<decltype(strides_)>();
   in.Expect(strides_[0] > 0 && strides_[1] > 0, "the sample's thinning");

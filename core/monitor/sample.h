@@ -16,7 +16,7 @@ struct Represented {
 
 // A fixed number of past events that stand for a window of any width. Each outcome is thinned by
 // itself, so a rare one is kept whole.
-class Sample {
+class EventSample {
  public:
   explicit Sample(size_t capacity) : kept_(capacity) {}
 

@@ -7,7 +7,7 @@
 namespace freshet {
 namespace {
 
-constexpr std::string_view kMagic = "FRM1";
+constexpr std::string_view kFrameMagic = "FRM1";
 constexpr uint32_t kLastBit = uint32_t{1} << 31;
 
 struct Header {
@@ -39,7 +39,7 @@ FrameWriter::FrameWriter(std::unique_ptr<char[]> buffer, File& file, FramePlace 
 
 absl::Status FrameWriter::Emit(std::string_view payload, bool last) {
   Header header{0, {}, static_cast<uint32_t>(payload.size()) | (last ? kLastBit : 0), synced_};
-  kMagic.copy(header.magic, sizeof header.magic);
+  kFrameMagic.copy(header.magic, sizeof header.magic);
   std::memcpy(buffer_.get(), &header, sizeof header);
   const std::string_view frame(buffer_.get(), sizeof header + payload.size());
   header.checksum = ChecksumOf(frame, place_);
@@ -66,7 +66,8 @@ absl::StatusOr<std::optional<Frame>> FrameReader::FrameAt(uint64_t offset) {
   if (bytes.size() < sizeof header) return std::nullopt;
   std::memcpy(&header, bytes.data(), sizeof header);
   const size_t length = header.length_and_last & ~kLastBit;
-  if (std::string_view(header.magic, sizeof header.magic) != kMagic || length > kMaxFrameBytes) {
+  if (std::string_view(header.magic, sizeof header.magic) != kFrameMagic ||
+      length > kMaxFrameBytes) {
     return std::nullopt;
   }
   ASSIGN_OR_RETURN(bytes, BytesAt(offset, sizeof header + length));
@@ -85,12 +86,12 @@ absl::StatusOr<std::optional<uint64_t>> FrameReader::FindFrame(uint64_t offset) 
   while (true) {
     ASSIGN_OR_RETURN(const std::string_view bytes,
                      BytesAt(offset + offsetof(Header, magic), kWindow));
-    if (const size_t found = bytes.find(kMagic); found != std::string_view::npos) {
+    if (const size_t found = bytes.find(kFrameMagic); found != std::string_view::npos) {
       ASSIGN_OR_RETURN(const std::optional<Frame> frame, FrameAt(offset + found));
       if (frame.has_value()) return offset + found;
       offset += found + 1;
     } else if (bytes.size() == kWindow) {
-      offset += kWindow - kMagic.size();
+      offset += kWindow - kFrameMagic.size();
     } else {
       return std::nullopt;
     }

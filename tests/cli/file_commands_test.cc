@@ -42,7 +42,7 @@ std::string Events(const std::string& format, int count) {
   return text;
 }
 
-Words Lines(const std::string& text) { return absl::StrSplit(text, '\n', absl::SkipEmpty()); }
+Words LinesOf(const std::string& text) { return absl::StrSplit(text, '\n', absl::SkipEmpty()); }
 
 class EachFormat : public CliFixture, public testing::WithParamInterface<std::string> {};
 
@@ -54,8 +54,8 @@ TEST_P(EachFormat, TheServerAgreesExactlyWithReplay) {
 
   // Replay's last prediction is made by a model that has learned the same events as the server's.
   ASSERT_EQ(RunFreshet({"replay", longer, "--predictions", dir_.Path("out")}).exit_code, 0);
-  const Words replayed = Lines(ReadFile(dir_.Path("out")));
-  const Words served = Lines(Output({"predict", longer}));
+  const Words replayed = LinesOf(ReadFile(dir_.Path("out")));
+  const Words served = LinesOf(Output({"predict", longer}));
   ASSERT_THAT(replayed, SizeIs(kEvents + 1));
   ASSERT_THAT(served, SizeIs(kEvents + 1));
   EXPECT_EQ(served.back(), replayed.back());
@@ -163,7 +163,7 @@ TEST_F(FileCommands, TheModelsCategoricalFeaturesAreReadAsText) {
 {"label": false, "zip": "N1"}
 )");
   Output({"observe", file});
-  const Words predictions = Lines(Output({"predict", file}));
+  const Words predictions = LinesOf(Output({"predict", file}));
   ASSERT_THAT(predictions, SizeIs(2));
   EXPECT_EQ(std::stod(predictions[0]), Connect().Predict({{"zip", "1234"}}).value().probability());
 }
@@ -280,7 +280,7 @@ TEST(Replay, FollowsItsSettings) {
   const CommandResult result =
       RunFreshet({"replay", "-", "--rule", "sgd", "--learning-rate", "2", "--predictions", "-"},
                  {.input = "{\"label\": true}\n{\"label\": false}\n"});
-  const Words predictions = Lines(result.out);
+  const Words predictions = LinesOf(result.out);
   ASSERT_THAT(predictions, SizeIs(2));
   EXPECT_EQ(predictions[0], "0.5");
   EXPECT_NEAR(std::stod(predictions[1]), 1 / (1 + std::exp(-1)), 1e-6);

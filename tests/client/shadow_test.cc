@@ -13,7 +13,7 @@ using Code = absl::StatusCode;
 v1::ModelConfig Config(const std::string& json) { return FromJson<v1::ModelConfig>(json); }
 
 // Mostly a yes when "a" and "b" differ, and more so in Oslo and for heavy parcels.
-void Teach(const Client& client, int events, uint64_t seed = 1) {
+void TeachParcels(const Client& client, int events, uint64_t seed = 1) {
   sim::Dice dice(seed);
   ColumnBuilder builder;
   for (int i = 0; i < events; ++i) {
@@ -44,7 +44,7 @@ TEST_F(ShadowTest, LearnsWhatAModelWithItsSettingsWould) {
       NewModel("trial", Config(fmt::format(R"({{"shadowOf": "default", {}}})", settings)));
   const Client twin = NewModel("twin", Config(fmt::format("{{{}}}", settings)));
   for (const Client& client : {Connect(), twin}) {
-    Teach(client, 3000);
+    TeachParcels(client, 3000);
     const auto page = client.Rank({{"x", {{"zip", 1001}}}, {"y"}},
                                   {.context = {{"a", true}}, .track = true, .explore = false});
     ASSERT_OK(client.Clicked(page->decision_id(), {"x", "y"}, /*final=*/true));
@@ -59,14 +59,14 @@ TEST_F(ShadowTest, LearnsWhatAModelWithItsSettingsWould) {
 
 TEST_F(ShadowTest, ABetterOneIsFoundAndPromotedWithNothingLost) {
   const Client source = NewModel("clicks", Config(R"({"feedbackWindowSeconds": 999})"));
-  Teach(source, 1000);
+  TeachParcels(source, 1000);
   const Client better = NewModel("better", Config(R"({"shadowOf": "clicks", "crosses": ["a*b"]})"));
   const Client worse = NewModel("worse", Config(R"({"shadowOf": "clicks", "ignore": ["city"]})"));
   EXPECT_EQ(better.CompareShadow()->verdict(), v1::Comparison::TOO_CLOSE_TO_TELL);
-  Teach(source, 3000, 2);
+  TeachParcels(source, 3000, 2);
   ASSERT_EQ(server_->Terminate(), 0);
   ASSERT_OK(server_->Restart());
-  Teach(source, 3000, 3);
+  TeachParcels(source, 3000, 3);
   AwaitVersion(worse, 6000);
   AwaitVersion(better, 6000);
   EXPECT_EQ(worse.CompareShadow()->verdict(), v1::Comparison::SHADOW_IS_WORSE);
@@ -108,7 +108,7 @@ using InfluenceTest = ServerFixture;
 
 TEST_F(InfluenceTest, NamesTheFrequentFeaturesThatMatter) {
   const Client client = Connect();
-  Teach(client, 20'000);
+  TeachParcels(client, 20'000);
   ASSERT_OK_AND_ASSIGN(const auto list, client.ListFeatures(1000));
   ASSERT_EQ(list.features_size(), 8) << list.DebugString();
   for (const int i : {0, 1}) {
@@ -120,7 +120,7 @@ TEST_F(InfluenceTest, NamesTheFrequentFeaturesThatMatter) {
   EXPECT_NEAR(list.features(2).log_odds(), 0.4, 0.15);
 
   ASSERT_OK(client.UpdateModel(Config(R"({"keepNames": false})")));
-  Teach(client, 1000);
+  TeachParcels(client, 1000);
   EXPECT_EQ(client.ListFeatures()->features_size(), 0);
 }
 

@@ -49,7 +49,7 @@ class Seller {
   Batch batch_;
 };
 
-v1::QuoteRequest Request(const std::string& json) { return FromJson<v1::QuoteRequest>(json); }
+v1::QuoteRequest QuoteFor(const std::string& json) { return FromJson<v1::QuoteRequest>(json); }
 
 double Between(double low, double high) {
   return std::lerp(low, high, *rc::gen::resize(100, rc::gen::inRange(0, 1001)) / 1000.0);
@@ -97,7 +97,7 @@ TEST(Quote, RefusesRequestsThatAllowNoPrice) {
       {R"({"prices": [6], "priceStep": 1})", "not both"},
       {R"({"maxPrice": 4, "curvePoints": 1001})", "limit of 1000"}};
   for (const auto& [json, message] : cases) {
-    EXPECT_THAT(Seller().Quote(Request(json)), IsError(Code::kInvalidArgument, message));
+    EXPECT_THAT(Seller().Quote(QuoteFor(json)), IsError(Code::kInvalidArgument, message));
   }
 }
 
@@ -116,7 +116,7 @@ TEST(Pricing, NeedsAPriceAboveZero) {
 TEST(Pricing, NeverLetsAcceptanceRiseWithPrice) {
   Seller seller;
   v1::QuoteRequest request =
-      Request(R"({"features": {"a": "b"}, "maxPrice": 100, "curvePoints": 50})");
+      QuoteFor(R"({"features": {"a": "b"}, "maxPrice": 100, "curvePoints": 50})");
   for (int i = 0; i < 3000; ++i) seller.Learn(request, 1 + i % 100, i % 100 > 50);
   const v1::QuoteResponse quote = seller.Quote(request).value();
   for (int i = 1; i < 50; ++i) {
@@ -133,7 +133,7 @@ TEST(Pricing, LearnsEachSegmentsSensitivity) {
   Seller seller;
   v1::QuoteRequest requests[2];
   for (const int i : {0, 1}) {
-    requests[i] = Request(
+    requests[i] = QuoteFor(
         fmt::format(R"({{"features": {{"keen": {}}}, "cost": 10, "maxPrice": 100}})", i == 0));
   }
   for (int i = 0; i < 12'000; ++i) seller.Serve(requests[i % 2], 25, i % 2 == 0 ? 2 : 8);
@@ -152,7 +152,7 @@ TEST(Pricing, CopesWithPricesOfVeryDifferentSizes) {
       const double list = 3 * std::pow(2, product);
       const std::string value = by_name ? fmt::format("\"p{}\"", product) : fmt::to_string(list);
       const double price = seller.Serve(
-          Request(fmt::format(
+          QuoteFor(fmt::format(
               R"({{"features": {{"x": {}}}, "cost": {}, "minPrice": {}, "maxPrice": {}}})", value,
               list / 2, list / 2, list * 4)),
           list, 5);
@@ -164,7 +164,7 @@ TEST(Pricing, CopesWithPricesOfVeryDifferentSizes) {
 
 TEST(Pricing, ExploresLessAsItGrowsSureAndAgainAfterAChange) {
   Seller seller;
-  v1::QuoteRequest request = Request(R"({"cost": 10, "minPrice": 10, "maxPrice": 100})");
+  v1::QuoteRequest request = QuoteFor(R"({"cost": 10, "minPrice": 10, "maxPrice": 100})");
   const auto spread_after = [&](int customers, double median) {
     for (int i = 0; i < customers; ++i) seller.Serve(request, median, 4);
     double sum = 0;

@@ -14,13 +14,13 @@ namespace {
 // A weight that goes unread for more epochs than this has decayed by 2^-640, and is forgotten.
 constexpr uint64_t kEpochsKept = 32;
 
-struct Weight {
+struct AveragedWeight {
   double value;   // W
   double offset;  // A
   uint64_t epoch;
 };
 
-class AveragedRule final : public SteppedRule<Weight> {
+class AveragedRule final : public SteppedRule<AveragedWeight> {
  public:
   using SteppedRule::SteppedRule;
 
@@ -41,7 +41,7 @@ class AveragedRule final : public SteppedRule<Weight> {
     const double scaled_step = step / shared_.decay.scale;
     const double scales = shared_.scales;
     for (const Term& term : terms) {
-      Weight weight = Current(WeightOf(term));
+      AveragedWeight weight = Current(WeightOf(term));
       weight.value += scaled_step * term.x;
       weight.offset -= scales * scaled_step * term.x;
       WeightOf(term) = weight;
@@ -60,7 +60,7 @@ class AveragedRule final : public SteppedRule<Weight> {
     double averaged, latest, norm;
   };
 
-  Weight Current(Weight weight) const {
+  AveragedWeight Current(AveragedWeight weight) const {
     if (weight.epoch == shared_.decay.epoch) [[likely]] {
       return weight;
     }
@@ -77,7 +77,7 @@ class AveragedRule final : public SteppedRule<Weight> {
     double offsets = 0;
     double norm = constant_;
     for (const Term& term : terms) {
-      const Weight weight = Current(WeightOf(term));
+      const AveragedWeight weight = Current(WeightOf(term));
       values += weight.value * term.x;
       offsets += weight.offset * term.x;
       norm += double{term.x} * term.x;

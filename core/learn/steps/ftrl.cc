@@ -11,13 +11,13 @@ namespace freshet {
 namespace steps {
 namespace {
 
-struct Weight {
+struct FtrlWeight {
   double value;
   double root;  // sqrt(q)
   double z;     // Read only while `value` is 0, so that new settings keep the weights as they are.
 };
 
-class FtrlRule final : public SteppedRule<Weight> {
+class FtrlRule final : public SteppedRule<FtrlWeight> {
  public:
   using SteppedRule::SteppedRule;
 
@@ -38,7 +38,7 @@ class FtrlRule final : public SteppedRule<Weight> {
   }
 
  private:
-  void Update(Weight& weight, double h, double l1, double l2) const {
+  void Update(FtrlWeight& weight, double h, double l1, double l2) const {
     const double stiffness = 1 / options_.rate;
     const auto divisor = [&](double root) { return (1 + root) * stiffness + l2; };
     const double w = weight.value;
@@ -48,7 +48,7 @@ class FtrlRule final : public SteppedRule<Weight> {
     weight = {std::abs(z) <= l1 ? 0 : (std::copysign(l1, z) - z) / divisor(root), root, z};
   }
 
-  Weight intercept_{};
+  FtrlWeight intercept_{};
 };
 
 }  // namespace

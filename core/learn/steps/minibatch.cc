@@ -15,13 +15,13 @@ namespace {
 
 using Pair = Eigen::Array2d;
 
-struct Weight {
+struct BatchedWeight {
   double pair[2];  // The weight, and what its batch adds to it.
   uint64_t batch;
   uint64_t epoch;
 };
 
-class MinibatchRule final : public SteppedRule<Weight> {
+class MinibatchRule final : public SteppedRule<BatchedWeight> {
  public:
   using SteppedRule::SteppedRule;
 
@@ -43,7 +43,7 @@ class MinibatchRule final : public SteppedRule<Weight> {
 
     const Pair share(0, step / (shared_.decay.scale * factor));
     for (const Term& term : terms) {
-      Weight& weight = WeightOf(term);
+      BatchedWeight& weight = WeightOf(term);
       const Pair in_force = InForce(weight);
       const double waiting = Pair::Map(weight.pair)[1] * (weight.batch == shared_.batch);
       Pair::Map(weight.pair) = Pair(in_force.sum(), waiting) + share * term.x;
@@ -63,7 +63,7 @@ class MinibatchRule final : public SteppedRule<Weight> {
   }
 
  private:
-  Pair InForce(const Weight& weight) const {
+  Pair InForce(const BatchedWeight& weight) const {
     static constexpr double kCounts[2][2] = {{1, 0}, {1, 1}};
     return Pair::Map(weight.pair) * Pair::Map(kCounts[weight.batch != shared_.batch]) *
            shared_.decay.Since(weight.epoch);

@@ -19,12 +19,12 @@ constexpr uint64_t kSkip = 16;
 constexpr double kLeastRatio = 0.1;
 constexpr double kMostRatio = 10;
 
-struct Weight {
+struct QuasiNewtonWeight {
   GainedWeight gained;
   double last_change;
 };
 
-class QuasiNewtonRule final : public SteppedRule<Weight> {
+class QuasiNewtonRule final : public SteppedRule<QuasiNewtonWeight> {
  public:
   using SteppedRule::SteppedRule;
 
@@ -52,7 +52,7 @@ class QuasiNewtonRule final : public SteppedRule<Weight> {
     }
     const double step = Limited(-slope, reach);
     for (const Term& term : terms) {
-      Weight& weight = WeightOf(term);
+      QuasiNewtonWeight& weight = WeightOf(term);
       GainedWeight& gained = weight.gained;
       const double gain = 1 / gained.Stiffness(rate, penalty);
       weight.last_change = gain * step * term.x;
@@ -66,7 +66,7 @@ class QuasiNewtonRule final : public SteppedRule<Weight> {
 
  private:
   // How the last step changed the weight.
-  double Change(const Weight& weight) const {
+  double Change(const QuasiNewtonWeight& weight) const {
     const GainedWeight& gained = weight.gained;
     const double decay = options_.l2 * gained.At(options_.rate, shared_.penalty) /
                          gained.Stiffness(options_.rate, shared_.penalty);
@@ -80,7 +80,7 @@ class QuasiNewtonRule final : public SteppedRule<Weight> {
     if (rise == 0) return;
     for (const Term& term : terms) {
       if (term.x == 0) continue;
-      Weight& weight = WeightOf(term);
+      QuasiNewtonWeight& weight = WeightOf(term);
       const double change = Change(weight);
       const double ratio = change == 0 ? kMostRatio : 1 + rise * term.x / change / options_.l2;
       const double added = kSkip * options_.l2 * (std::clamp(ratio, kLeastRatio, kMostRatio) - 1);

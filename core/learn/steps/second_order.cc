@@ -25,9 +25,9 @@ namespace {
 constexpr double kOversampling = 8;
 
 // An event takes away at most this share of the variance along itself.
-constexpr double kMostShrink = 0.99;
+constexpr double kMostNewtonShrink = 0.99;
 
-struct Weight {
+struct NewtonWeight {
   uint64_t place;         // In C, counting from 1; or 0 for none.
   GainedWeight diagonal;  // For a weight with no place.
 };
@@ -43,7 +43,7 @@ using Vector = Eigen::VectorXd;
 // C is kept as its lower triangle, row after row.
 size_t RowStart(size_t row) { return row * (row + 1) / 2; }
 
-class SecondOrderRule final : public SteppedRule<Weight> {
+class SecondOrderRule final : public SteppedRule<NewtonWeight> {
  public:
   explicit SecondOrderRule(const StepOptions& options)
       : SteppedRule(options),
@@ -61,7 +61,7 @@ class SecondOrderRule final : public SteppedRule<Weight> {
   double Margin(std::span<const Term> terms) const override {
     double margin = constant_ * weights()[0];
     for (const Term& term : terms) {
-      const Weight& weight = WeightOf(term);
+      const NewtonWeight& weight = WeightOf(term);
       margin += term.x * (IsDense(weight) ? weights()[weight.place - 1]
                                           : weight.diagonal.At(options_.rate, header().penalty));
     }
@@ -85,7 +85,7 @@ class SecondOrderRule final : public SteppedRule<Weight> {
     double dense_spread = options_.intercept ? direction_[0] : 0;
     double diagonal_spread = 0;
     for (const Term& term : terms) {
-      const Weight& weight = WeightOf(term);
+      const NewtonWeight& weight = WeightOf(term);
       if (IsDense(weight)) {
         dense_spread += direction_[weight.place - 1] * term.x;
       } else {
@@ -116,7 +116,7 @@ class SecondOrderRule final : public SteppedRule<Weight> {
   double* weights() { return reinterpret_cast<double*>(&header() + 1); }
 
   size_t size() const { return std::min<uint64_t>(header().places, options_.dense_weights); }
-  bool IsDense(const Weight& weight) const { return weight.place - 1 < size(); }
+  bool IsDense(const NewtonWeight& weight) const { return weight.place - 1 < size(); }
 
   // Returns 0 if C is full.
   uint64_t AddPlace() {
@@ -150,7 +150,7 @@ class SecondOrderRule final : public SteppedRule<Weight> {
     const uint64_t draw = Hash({reinterpret_cast<const char*>(&header()), sizeof(Header)});
     if (static_cast<double>(draw >> 11) * 0x1p-53 >= chance) return step;
     const double shrink =
-        std::min(curvature / (chance + curvature * spread), kMostShrink / dense_spread);
+        std::min(curvature / (chance + curvature * spread), kMostNewtonShrink / dense_spread);
     for (size_t row = 0; row < size(); ++row) {
       Vector::Map(&triangle_[RowStart(row)], row + 1) -=
           shrink * direction[row] * direction.head(row + 1);

@@ -8,12 +8,12 @@ namespace freshet {
 namespace steps {
 namespace {
 
-struct Weight {
+struct SgdWeight {
   double value;
   uint64_t epoch;
 };
 
-class SgdRule final : public SteppedRule<Weight> {
+class SgdRule final : public SteppedRule<SgdWeight> {
  public:
   using SteppedRule::SteppedRule;
 
@@ -30,7 +30,7 @@ class SgdRule final : public SteppedRule<Weight> {
     const Decay decay = shared_.decay;
     const double scaled_step = step / decay.scale;
     for (const Term& term : terms) {
-      Weight& weight = WeightOf(term);
+      SgdWeight& weight = WeightOf(term);
       if (weight.epoch != decay.epoch) [[unlikely]] {
         weight = {weight.value * decay.Since(weight.epoch), decay.epoch};
       }
@@ -49,7 +49,7 @@ class SgdRule final : public SteppedRule<Weight> {
     double sum = 0;
     double norm = constant_;
     for (const Term& term : terms) {
-      const Weight& weight = WeightOf(term);
+      const SgdWeight& weight = WeightOf(term);
       sum += weight.value * shared_.decay.Since(weight.epoch) * term.x;
       norm += double{term.x} * term.x;
     }
