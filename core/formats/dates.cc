@@ -13,7 +13,7 @@
 namespace freshet {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
+constexpr size_t kAbsent = std::string_view::npos;
 constexpr size_t kLongest = 64;
 constexpr std::string_view kDigits = "0123456789";
 
@@ -34,13 +34,13 @@ bool IsZone(std::string_view word) {
   const size_t letters = std::ranges::find_if_not(word, absl::ascii_isupper) - word.begin();
   word.remove_prefix(letters);
   return letters <= 4 && (word.empty() || (word.size() > 1 && (word[0] == '+' || word[0] == '-') &&
-                                           word.find_first_not_of("0123456789:", 1) == kNone));
+                                           word.find_first_not_of("0123456789:", 1) == kAbsent));
 }
 
 // Where the time of day begins, or the size of a text that has none.
 size_t FindClock(std::string_view text) {
   size_t end = text.find(':');
-  if (end == kNone) {
+  if (end == kAbsent) {
     if (text.size() < 3 || !IsHalfOfDay(text.substr(text.size() - 2))) return text.size();
     end = Trimmed(text.substr(0, text.size() - 2)).size();
   }
@@ -60,7 +60,7 @@ std::optional<absl::CivilSecond> ReadClock(std::string_view text, std::string& d
     if (IsHalfOfDay(word)) {
       format.replace(0, 2, "%I") += " %p";
       clock.append(" ").append(word);
-    } else if (word.size() == 4 && word.find_first_not_of(kDigits) == kNone) {
+    } else if (word.size() == 4 && word.find_first_not_of(kDigits) == kAbsent) {
       date.append(" ").append(word);
     } else if (!IsZone(word)) {
       return std::nullopt;
@@ -74,13 +74,13 @@ using Fields = absl::InlinedVector<std::string_view, 4>;
 // The runs of digits and of letters, less a weekday and the "th" of "5th". None if `text` has
 // anything else but separators.
 Fields FieldsOf(std::string_view text) {
-  if (text.size() == 8 && text.find_first_not_of(kDigits) == kNone) {
+  if (text.size() == 8 && text.find_first_not_of(kDigits) == kAbsent) {
     return {text.substr(0, 4), text.substr(4, 2), text.substr(6)};
   }
   Fields fields;
   while (!text.empty()) {
     if (!IsDigit(text[0]) && !IsLetter(text[0])) {
-      if (fields.empty() || std::string_view(" -/.,").find(text[0]) == kNone) return {};
+      if (fields.empty() || std::string_view(" -/.,").find(text[0]) == kAbsent) return {};
       text.remove_prefix(1);
       continue;
     }

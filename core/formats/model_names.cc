@@ -13,7 +13,7 @@ namespace {
 
 // A model keeps only the hash of a name, so another spelling is found by asking about it. These
 // allow every spelling of 14 letters, and five capitals among 18, for some fifty names.
-constexpr size_t kMostSpellings = size_t{1} << 14;
+constexpr size_t kMostNameSpellings = size_t{1} << 14;
 constexpr size_t kSpellingBytes = size_t{32} << 20;
 constexpr size_t kBytesPerQuestion = size_t{1} << 20;
 constexpr size_t kBytesPerName = 16;
@@ -91,7 +91,7 @@ absl::Status MatchNames(std::span<ModelName> names, const ReaderOptions& options
 
   for (ModelName* each : unknown) {
     const size_t share = kSpellingBytes / unknown.size() / (each->name.size() + kBytesPerName);
-    std::vector<std::string> spellings = Spellings(each->name, std::min(kMostSpellings, share));
+    std::vector<std::string> spellings = Spellings(each->name, std::min(kMostNameSpellings, share));
     std::erase_if(spellings, [&](const std::string& other) { return taken.contains(other); });
     spellings.insert(spellings.begin(), each->name);
     asked = spellings;

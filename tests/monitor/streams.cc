@@ -6,7 +6,8 @@
 
 namespace freshet {
 
-Stream::Stream(const Shape& shape, uint64_t seed, double rate, double strength, int items)
+SeededStream::SeededStream(const Shape& shape, uint64_t seed, double rate, double strength,
+                           int items)
     : shape_(shape), rate_(rate), strength_(strength), items_(items), random_(seed) {
   effects_.resize(shape.numbers + std::max(1, shape.categories) * shape.values + items);
   for (double& effect : effects_) effect = normal_(random_);
@@ -15,12 +16,12 @@ Stream::Stream(const Shape& shape, uint64_t seed, double rate, double strength, 
   Aim();
 }
 
-void Stream::Flip() {
+void SeededStream::Flip() {
   sign_ = -sign_;
   Aim();
 }
 
-double Stream::Draw() {
+double SeededStream::Draw() {
   double sum = 0;
   for (int i = 0; i < shape_.numbers; ++i) {
     const double z = normal_(random_);
@@ -46,7 +47,7 @@ double Stream::Draw() {
 }
 
 // Finds the slope and intercept that give the strength and the rate.
-void Stream::Aim() {
+void SeededStream::Aim() {
   std::vector<double> sums(2000);
   for (double& sum : sums) sum = Draw();
   const auto mean_of = [&](auto term) {
@@ -62,7 +63,7 @@ void Stream::Aim() {
   }
 }
 
-Outcome Stream::Next(EventSink& sink) {
+Outcome SeededStream::Next(EventSink& sink) {
   bool label = false;
   do {
     const double chance = Sigmoid(intercept_ + slope_ * Draw());

@@ -36,11 +36,11 @@ inline constexpr std::array<Shape, 7> kShapes = {{
     {.name = "weighted", .numbers = 2, .categories = 2, .values = 20, .negatives_sent = 0.25},
 }};
 
-class Stream {
+class SeededStream {
  public:
   // `rate` is the share of "yes". `strength` is the standard deviation of the true log-odds.
   // `items` adds a category with that many equally common values, which takes long to learn.
-  Stream(const Shape& shape, uint64_t seed, double rate, double strength, int items = 0);
+  SeededStream(const Shape& shape, uint64_t seed, double rate, double strength, int items = 0);
 
   void Flip();
   void StopPositives() { positives_stopped_ = true; }

@@ -21,7 +21,7 @@ size_t EventsFor(double positives, const Shape& shape, double rate, uint64_t see
 
 }  // namespace
 
-Lesson::Lesson(Stream stream, const v1::ModelConfig& config)
+Lesson::Lesson(SeededStream stream, const v1::ModelConfig& config)
     : stream_(std::move(stream)), model_(Model::Create(config).value()) {}
 
 void Lesson::Learn(size_t events, const std::function<void(ModelState)>& after_each) {

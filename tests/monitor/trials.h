@@ -12,17 +12,17 @@ namespace freshet {
 // A model learning from a stream.
 class Lesson {
  public:
-  explicit Lesson(Stream stream, const v1::ModelConfig& config = {});
+  explicit Lesson(SeededStream stream, const v1::ModelConfig& config = {});
 
   // Calls `after_each`, if any, with the state after every event.
   void Learn(size_t events, const std::function<void(ModelState)>& after_each = {});
 
-  Stream& stream() { return stream_; }
+  SeededStream& stream() { return stream_; }
   Model& model() { return *model_; }
   ModelState state() const { return model_->Report().state; }
 
  private:
-  Stream stream_;
+  SeededStream stream_;
   std::unique_ptr<Model> model_;
   Monitor twin_{1000};  // It sees what the model's monitor sees, and can be asked at every event.
   BatchBuilder builder_;
