@@ -18,7 +18,7 @@ struct Represented {
 // itself, so a rare one is kept whole.
 class EventSample {
  public:
-  explicit Sample(size_t capacity) : kept_(capacity) {}
+  explicit EventSample(size_t capacity) : kept_(capacity) {}
 
   void SetCapacity(size_t capacity) { kept_.SetCapacity(capacity); }
 
