@@ -86,8 +86,7 @@ function options({x, y, series}) {
         labels: {
           color: colour('text'),
           usePointStyle: true,
-          pointStyleWidth: 20,
-          boxHeight: 7,
+          boxHeight: 8,
           filter: (/** @type {{text: string}} */ item) => item.text !== '',
         },
       },
