@@ -72,7 +72,7 @@ class JsonParser final : public RecordParser {
       return NotAnObject(line, error);
     }
     position_ = 0;
-    if (!requests_ && IsRequest(event)) [[unlikely]] {
+    if (!requests_ && line.find('{', 1) != line.npos && IsRequest(event)) {
       requests_ = true;
       recent_.clear();
     }
