@@ -35,7 +35,8 @@ Extent FirstRecord(std::string_view text, Dialect dialect) {
 
 ptrdiff_t Count(std::string_view text, char rare) {
   ptrdiff_t count = 0;
-  for (size_t at = text.find(rare); at != kNone; at = text.find(rare, at + 1)) ++count;
+  for (size_t at = text.find(rare); at != std::string_view::npos; at = text.find(rare, at + 1))
+    ++count;
   return count;
 }
 
