@@ -200,7 +200,7 @@ TEST_F(FileCommands, PredictUsesTheModelsNamesAndTypes) {
 
 TEST_F(FileCommands, AMissingCategoryIsMissingInAnySpelling) {
   Output({"observe", "-"}, {.input = "label,city\n1,Oslo\n1,NA\n1,Rome\n"});
-  const Words answers = Lines(Output({"predict", "-"}, {.input = "label,city\n1,\n1,NA\n"}));
+  const Words answers = LinesOf(Output({"predict", "-"}, {.input = "label,city\n1,\n1,NA\n"}));
   EXPECT_THAT(answers, testing::ElementsAre(answers.at(0), answers.at(0)));
 }
 
