@@ -53,7 +53,7 @@ absl::StatusOr<double> ProfitLost(const Vw& vw, const VwPricing& pricing, sim::S
   if (mkfifo(in.c_str(), 0600) != 0 || mkfifo(out.c_str(), 0600) != 0) {
     return absl::ErrnoToStatus(errno, "cannot make pipes for VW");
   }
-  std::vector<std::string> arguments = {"--onethread", "-d", in, "-p", out, "-q", "tp"};
+  std::vector<std::string> arguments = {"-d", in, "-p", out, "-q", "tp"};
   arguments.insert(arguments.end(), pricing.flags.begin(), pricing.flags.end());
   // Opening a pipe both ways does not wait for the other end, which may never come.
   std::fstream to_vw(in);
