@@ -115,7 +115,8 @@ absl::StatusOr<double> Column::NumberIn(std::string_view cell) {
 }
 
 ColumnReport Column::Report() const {
-  constexpr std::array kTypes = {"empty", "number", "category", "date", "row id", "unknown"};
+  constexpr std::array kTypes = {"empty",  "number",  "category", "date",
+                                 "row id", "unknown", "empty"};
   return {name, kTypes[kind], left_out() ? "" : feature};
 }
 

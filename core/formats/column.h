@@ -16,7 +16,7 @@
 namespace freshet {
 
 struct Column {
-  enum Kind : uint8_t { kUndecided, kNumber, kCategory, kDate, kRowId, kUnknown };
+  enum Kind : uint8_t { kUndecided, kNumber, kCategory, kDate, kRowId, kUnknown, kUnknownAndEmpty };
 
   // Adds the features of a trimmed cell, which may be missing, or says why it does not fit. The
   // first value decides a kind that is still open.
@@ -25,7 +25,7 @@ struct Column {
   // The value of a cell that is not missing, in any format that the decimal mark allows.
   absl::StatusOr<double> NumberIn(std::string_view cell);
 
-  bool left_out() const { return kind == kRowId || kind == kUnknown; }
+  bool left_out() const { return kind >= kRowId; }
 
   EventSink::Field Field(EventSink& sink) { return fields[0].Get(feature, sink); }
   void ForgetFields() { fields = {}; }

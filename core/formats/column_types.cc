@@ -205,7 +205,9 @@ absl::StatusOr<std::vector<Column>> DecideColumns(std::span<const SampledColumn>
     if (may_leave_out && known.suffix.empty() && IsRowId(source.name, source.cells, whole_file)) {
       column.kind = Column::kRowId;
     } else if (may_leave_out && column.new_to_model && !options.need_labels) {
-      column.kind = Column::kUnknown;
+      const bool empty =
+          source.stated == Column::kUndecided && std::ranges::all_of(source.cells, MeansMissing);
+      column.kind = empty ? Column::kUnknownAndEmpty : Column::kUnknown;
     } else if (!known.suffix.empty()) {
       column.kind = Column::kDate;
     } else {
