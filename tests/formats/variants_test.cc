@@ -87,8 +87,10 @@ struct Style {
 std::string Saved(const Words& lines, const std::string& empty_row = "") {
   const std::string end = OneOf({"\n", "\r\n"});
   std::string text = OneOf({"", "\xef\xbb\xbf"});
-  for (const std::string& line : lines)
-    text += (Below(10) == 0 ? empty_row + end : "") + line + end;
+  for (const std::string& line : lines) {
+    if (Below(10) == 0) text.append(empty_row).append(end);
+    text.append(line).append(end);
+  }
   if (Toss()) text.resize(text.size() - end.size());
   return text;
 }
