@@ -8,8 +8,8 @@
 #include <memory>
 
 #include "core/base/hash.h"
+#include "core/base/loss.h"
 #include "core/base/status.h"
-#include "core/learn/loss.h"
 
 namespace freshet::bench {
 namespace {

@@ -5,9 +5,9 @@
 #include <limits>
 
 #include "bench/measure.h"
+#include "core/base/loss.h"
 #include "core/base/status.h"
 #include "core/formats/event_reader.h"
-#include "core/learn/loss.h"
 #include "tests/support/temp_dir.h"
 
 namespace freshet::bench {

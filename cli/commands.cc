@@ -81,7 +81,8 @@ void AddServeCommand(CLI::App& app, Action& action) {
   };
   add("--listen", options.listen, "ADDR", "For gRPC: HOST:PORT; port 0 takes any")
       ->capture_default_str();
-  add("--http", options.http, "ADDR", "For JSON calls and /metrics: HOST:PORT, or off")
+  add("--http", options.http, "ADDR",
+      "For the dashboard, JSON calls and /metrics: HOST:PORT, or off")
       ->capture_default_str()
       ->each([&options](const std::string&) { options.http_exact = true; });
   add("--data-dir", options.models.data_dir, "DIR", "Where models are kept")->capture_default_str();

@@ -13,6 +13,7 @@ constexpr int kFailure = 1;
 constexpr int kUsage = 2;
 
 constexpr const char* kFooter = R"(Examples:
+  freshet demo shipping
   freshet serve &
   freshet observe orders.csv --label accepted
   freshet predict quotes.csv

@@ -2,9 +2,9 @@
 
 #include <random>
 
+#include "core/base/loss.h"
 #include "core/decide/quote.h"
 #include "core/features/decode.h"
-#include "core/learn/loss.h"
 #include "server/handlers.h"
 
 namespace freshet {
@@ -22,7 +22,8 @@ template <typename Request>
 absl::StatusOr<Batch*> BuildOne(const Asked& asked, const Request& request, Purpose purpose) {
   thread_local Batch batch;
   BatchBuilder& builder = StartSampled(*asked.live, *asked.model, purpose, 1, batch);
-  RETURN_IF_ERROR(Annotate(DecodeEvent(request.features(), request.sparse(), {}, builder), "event 0"));
+  RETURN_IF_ERROR(
+      Annotate(DecodeEvent(request.features(), request.sparse(), {}, builder), "event 0"));
   return &batch;
 }
 

@@ -8,9 +8,9 @@
 #include <cmath>
 #include <vector>
 
+#include "core/base/loss.h"
 #include "core/base/status.h"
 #include "core/features/numeric.h"
-#include "core/learn/loss.h"
 
 namespace freshet {
 namespace {

@@ -119,7 +119,7 @@ void BatchBuilder::Start(std::shared_ptr<const FeatureSpec> spec, Purpose purpos
   batch.price_key = spec_->price_key();
   field_of_key_.clear();
   segment_of_key_.clear();
-  query_.SetQuery("");
+  matching_ = false;
   matches_.clear();
   extras_ = shared_extras_ = {};
   naming_ = false;
@@ -285,7 +285,8 @@ absl::Status BatchBuilder::Store(const Outcome& outcome) {
                      .weight = learning ? outcome.weight : 0,
                      .label = outcome.label.value_or(false),
                      .segment = extras_.segment};
-  if (batch_->price_key != 0 && naming_) AddName(batch_->price_key, spec_->price_name(), fmt::to_string(extras_.price));
+  if (batch_->price_key != 0 && naming_)
+    AddName(batch_->price_key, spec_->price_name(), fmt::to_string(extras_.price));
   if (batch_->price_key != 0 && purpose_ != Purpose::kQuote) {
     if (extras_.price == 0) {
       return InvalidArgument("feature {} is missing; a pricing model needs the price, as a number",

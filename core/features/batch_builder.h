@@ -64,6 +64,8 @@ class BatchBuilder final : public EventSink {
       return AddCategorySlowly(field, value, key);
     }
     tokens_.Push({key, 1, field});
+    if (matching_) [[unlikely]]
+      MatchQuery(field, value, key);
   }
 
   // A number that is a category, as in a set: 12 means "12".
@@ -135,6 +137,7 @@ class BatchBuilder final : public EventSink {
   template <typename Words>
   void AddWords(Field field, const Words& words);
   void AddQuery(std::string_view query);
+  void MatchQuery(Field field, std::string_view value, uint64_t key);
   void AddMatches();
   void NameNextEvent();
   void AddName(uint64_t key, std::string_view feature, std::string_view value);
@@ -149,7 +152,7 @@ class BatchBuilder final : public EventSink {
   Extras extras_, shared_extras_;
   absl::Status error_;
 
-  bool naming_ = false;
+  bool naming_ = false, matching_ = false;
   absl::flat_hash_map<uint64_t, uint32_t> segment_of_key_;
   WordSplitter splitter_;
   QueryMatcher query_;

@@ -68,6 +68,8 @@ class NumericStats {
     return Within(z / std::max(0.5F, 1 + skew * z / 2), 4.0F);
   }
 
+  double centre() const { return centre_; }
+
   // Takes in a value, given what Standardise said of it.
   void Add(double value, float z) {
     if (inverse_spread_ == 0 || std::abs(z) > kReach) [[unlikely]] {

@@ -40,7 +40,8 @@ class QueryMatcher {
 
   WordSplitter splitter_;
   std::vector<std::string> words_;
-  uint32_t query_ = 0;  // Counts the queries that had words.
+  std::array<uint64_t, kMaxWords> letters_{};  // Of each word.
+  uint32_t query_ = 0;                         // Counts the queries that had words.
   std::array<Seen, 256> seen_{};
 };
 

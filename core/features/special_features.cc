@@ -77,11 +77,13 @@ void BatchBuilder::AddWords(Field field, const Words& words) {
   } else {
     AddToken({key, 1, field}, info.name, value);
   }
-  if (!query_.words().empty()) {
-    if (const uint32_t words = query_.Match(value, key)) matches_.push_back({field, words});
-  } else if (!traits.text && !traits.segment && !naming_) {
-    info.plain = FieldKind::kCategory;
-  }
+  if (matching_) MatchQuery(field, value, key);
+  if (!traits.text && !traits.segment && !naming_) info.plain = FieldKind::kCategory;
+}
+
+[[gnu::noinline]] void BatchBuilder::MatchQuery(Field field, std::string_view value, uint64_t key) {
+  if (value.size() > kMaxCategoryBytes) return;
+  if (const uint32_t words = query_.Match(value, key)) matches_.push_back({field, words});
 }
 
 void BatchBuilder::AddPrice(Field field, double value) {
@@ -92,7 +94,6 @@ void BatchBuilder::AddPrice(Field field, double value) {
                                 Quoted(name), value));
   }
   if (std::exchange(extras_.price, value) != 0) Fail(TwoValues(name, "numbers"));
-  
 }
 
 // What people will pay tends to go with a power of sizes, distances and list prices, which is a
@@ -119,7 +120,8 @@ void BatchBuilder::AddSegment(Field field, std::string_view value, uint64_t key)
 
 void BatchBuilder::AddQuery(std::string_view query) {
   query_.SetQuery(query);
-  if (query_.words().empty()) return;
+  matching_ = !query_.words().empty();
+  if (!matching_) return;
   const Field field = Intern(kQueryFeature);
   FeatureSpec::Traits& traits = batch_->fields[field].traits;
   traits.categorical = true;

@@ -13,8 +13,8 @@
 
 #include <algorithm>
 
+#include "core/base/loss.h"
 #include "core/fit/solver.h"
-#include "core/learn/loss.h"
 
 namespace freshet::fit {
 namespace {

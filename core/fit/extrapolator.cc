@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/learn/loss.h"
+#include "core/base/loss.h"
 
 namespace freshet::fit {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/base/loss.h"
 #include "core/base/status.h"
-#include "core/learn/loss.h"
 
 namespace freshet::fit {
 namespace {

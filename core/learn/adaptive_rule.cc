@@ -16,8 +16,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/base/loss.h"
 #include "core/learn/adaptive_state.h"
-#include "core/learn/loss.h"
 #include "core/learn/rule.h"
 
 #undef HWY_TARGET_INCLUDE

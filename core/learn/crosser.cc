@@ -3,14 +3,15 @@
 #include <algorithm>
 #include <tuple>
 
+#include "core/base/flatten.h"
+
 namespace freshet {
 namespace {
 
 constexpr uint64_t kContextMultiplier = 0xD6E8FEB86659FD93, kPairMultiplier = 0xE7037ED1A0B428DB;
 constexpr uint64_t kNamedSeed = 0xA0761D6478BD642F;
 
-void Bound(std::vector<Crosser::Factor>& factors, size_t most) {
-  if (factors.size() <= most) return;
+[[gnu::noinline]] void KeepFairly(std::vector<Crosser::Factor>& factors, size_t most) {
   std::ranges::sort(factors, {}, [](const auto& f) { return std::tie(f.field_key, f.key); });
   for (size_t i = 1; i < factors.size(); ++i) {
     if (factors[i].field_key == factors[i - 1].field_key) factors[i].turn = factors[i - 1].turn + 1;
@@ -45,13 +46,21 @@ void Crosser::Start(const Batch& batch, std::shared_ptr<const FeatureSpec> spec)
   context_kept_ = named_kept_ = 0;
 }
 
-inline void Crosser::Add(Role role, const Factor& factor) {
-  if (role.item) items_.push_back(factor);
-  if (role.context) context_.push_back(factor);
-  if (role.named) named_.push_back(factor);
+// Here and below, items are filled where they lie. Copying one that has just been built stalls.
+[[gnu::always_inline]] inline void Crosser::Add(Role role, uint64_t key, uint64_t field_key,
+                                                float x) {
+  const auto add = [&](std::vector<Factor>& factors) {
+    Factor& factor = factors.emplace_back();
+    factor.key = key;
+    factor.field_key = field_key;
+    factor.x = x;
+  };
+  if (role.item) add(items_);
+  if (role.context) add(context_);
+  if (role.named) add(named_);
 }
 
-void Crosser::Gather(const Batch::Event& event, std::span<const float> numbers) {
+FRESHET_FLATTEN void Crosser::Gather(const Batch::Event& event, std::span<const float> numbers) {
   context_.resize(context_kept_);
   named_.resize(named_kept_);
   items_.clear();
@@ -63,26 +72,29 @@ void Crosser::Gather(const Batch::Event& event, std::span<const float> numbers) 
         role = found->second;
       }
     }
-    Add(role, {number.key, number.key, *x++, 0});
+    Add(role, number.key, number.key, *x++);
   }
   for (const Batch::Token& token : batch_->TokensOf(event)) {
     if (token.field == Batch::Token::kSparse) continue;
-    Add(roles_[token.field], {token.key, batch_->fields[token.field].key, token.x, 0});
+    Add(roles_[token.field], token.key, batch_->fields[token.field].key, token.x);
   }
-  Bound(context_, kMaxContextValues);
-  Bound(items_, kMaxItemValues);
+  if (context_.size() > kMaxContextValues) KeepFairly(context_, kMaxContextValues);
+  if (items_.size() > kMaxItemValues) KeepFairly(items_, kMaxItemValues);
   if (&event == &batch_->context) {
     context_kept_ = context_.size();
     named_kept_ = named_.size();
   }
 }
 
-void Crosser::CrossWithContext(const Factor& item, std::vector<Cross>& crosses) const {
+FRESHET_FLATTEN void Crosser::CrossWithContext(const Factor& item, float x,
+                                               std::vector<Cross>& crosses) const {
   for (const Factor& context : context_) {
-    crosses.push_back({context.key * kContextMultiplier + item.key,
-                       (context.field_key * kPairMultiplier + item.field_key) | 1,
-                       context.x * item.x,
-                       {&context, &item}});
+    Cross& cross = crosses.emplace_back();
+    cross.key = context.key * kContextMultiplier + item.key;
+    cross.pair = (context.field_key * kPairMultiplier + item.field_key) | 1;
+    cross.x = context.x * x;
+    cross.factors[0] = &context;
+    cross.factors[1] = &item;
   }
 }
 

@@ -50,11 +50,13 @@ class Crosser {
   // stay for its candidates.
   void Gather(const Batch::Event& event, std::span<const float> numbers);
 
+  bool has_named() const { return !named_.empty(); }
+
   // The event's values that are crossed with the context.
   std::span<const Factor> items() const { return items_; }
 
-  // These append to `crosses`, which are valid until the next Gather.
-  void CrossWithContext(const Factor& item, std::vector<Cross>& crosses) const;
+  // These append to `crosses`, which are valid until the next Gather. `x` stands for the item's.
+  void CrossWithContext(const Factor& item, float x, std::vector<Cross>& crosses) const;
   void CrossNamed(std::vector<Cross>& crosses);
 
  private:
@@ -62,7 +64,7 @@ class Crosser {
     bool context = false, item = true, named = false;
   };
 
-  void Add(Role role, const Factor& factor);
+  void Add(Role role, uint64_t key, uint64_t field_key, float x);
   void Multiply(std::span<const uint64_t> fields, size_t depth, Cross cross, size_t end,
                 std::vector<Cross>& crosses) const;
 

@@ -132,6 +132,9 @@ class Encoder {
     return field(fields_.Find(number.key)).stats.Standardise(number.value);
   }
 
+  // For a field whose kind is a number.
+  double Centre(uint64_t field_key) const { return field(fields_.Find(field_key)).stats.centre(); }
+
   SlotTable& weights() { return weights_; }
   SlotTable& fields() { return fields_; }
   const SlotTable& weights() const { return weights_; }

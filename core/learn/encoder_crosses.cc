@@ -13,6 +13,9 @@ namespace {
 
 constexpr float kFirstScale = 0.3, kLeastScale = 0.03, kMostScale = 3;
 
+// A pair that has fallen below this goes on being learned, but has no say in a page's scores.
+constexpr float kLeastHeard = 0.25;
+
 // Of a scale's logarithm: its variance at first, what that gains with each use, and its longest
 // step.
 constexpr float kFirstVariance = 1, kDrift = 1e-7, kLongestStep = 0.25;
@@ -41,7 +44,7 @@ void Encoder::ListCrosses(const Batch::Event& event, Pass& pass) const {
   pass.crosser_.Gather(event, FactorsOfNumbers(event, pass));
   pass.crosses_.clear();
   for (const Crosser::Factor& item : pass.crosser_.items()) {
-    pass.crosser_.CrossWithContext(item, pass.crosses_);
+    pass.crosser_.CrossWithContext(item, item.x, pass.crosses_);
   }
   pass.crosser_.CrossNamed(pass.crosses_);
 }
@@ -68,21 +71,23 @@ Term* Encoder::FindCrosses(Self& self, std::vector<Crosser::Cross>& crosses, Ter
                            Pass& pass) {
   constexpr bool kLearning = !std::is_const_v<Self>;
   const SlotTable::Finder weights(self.weights_);
-  for (const Crosser::Cross& cross : crosses) weights.Prefetch(cross.key);
+  if (kLearning) {
+    for (const Crosser::Cross& cross : crosses) weights.Prefetch(cross.key);
+  }
+  const float least = !kLearning && pass.batch_->form != Batch::Form::kEvents ? kLeastHeard : 0;
   auto kept = crosses.begin();
   for (const Crosser::Cross& cross : crosses) {
+    Relevance* const relevance = cross.pair != 0 ? FindRelevance(self, cross.pair, pass) : nullptr;
+    if (!kLearning && cross.pair != 0 && (relevance == nullptr || relevance->scale < least))
+      continue;
     Slot slot = weights.Hint(cross.key);
     if (!weights.IsAt(cross.key, slot)) slot = self.weights_.Find(cross.key);
     if constexpr (kLearning) {
       if (slot != kNoSlot) self.weights_.Use({&slot, 1});
     }
-    Relevance* relevance = nullptr;
-    if (cross.pair != 0) {
-      if (kLearning || slot != kNoSlot) relevance = FindRelevance(self, cross.pair, pass);
-      if (relevance == nullptr || slot == kNoSlot) {
-        if constexpr (kLearning) pass.new_crosses_.push_back(cross);
-        continue;
-      }
+    if (cross.pair != 0 && (relevance == nullptr || slot == kNoSlot)) {
+      if constexpr (kLearning) pass.new_crosses_.push_back(cross);
+      continue;
     }
     *term = {slot != kNoSlot ? weights.state(slot) : self.fresh_.template as<std::byte>(),
              relevance != nullptr ? cross.x * relevance->scale : cross.x};
@@ -91,7 +96,8 @@ Term* Encoder::FindCrosses(Self& self, std::vector<Crosser::Cross>& crosses, Ter
       pass.relevances_.push_back(relevance);
     }
     ++term;
-    *kept++ = cross;
+    if (&*kept != &cross) *kept = cross;
+    ++kept;
   }
   crosses.erase(kept, crosses.end());
   return term;

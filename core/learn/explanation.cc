@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "core/learn/loss.h"
+#include "core/base/loss.h"
 
 namespace freshet {
 namespace {

@@ -4,6 +4,8 @@
 #include <array>
 #include <map>
 
+#include "core/base/hash.h"
+
 namespace freshet {
 namespace {
 
@@ -95,6 +97,9 @@ std::vector<v1::Influence> MeasureInfluence(std::span<const Feature> features,
     const double slope = (curve.at[2] - curve.at[0]) / 2;
     const double bend = (curve.at[2] + curve.at[0]) / 2 - curve.at[1];
     influences.push_back(Make(name, "", slope, curve.frequency, std::hypot(slope, bend)));
+    if (const uint64_t key = Hash(name); encoder.KindOf(key) == FieldKind::kNumber) {
+      influences.back().set_mean(encoder.Centre(key));
+    }
   }
   for (const auto& [name, of_feature] : values) {
     double total = 0;

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <shared_mutex>
 
+#include "core/base/loss.h"
 #include "core/features/page.h"
 #include "core/learn/config.h"
-#include "core/learn/loss.h"
 #include "core/learn/pricing_rule.h"
 #include "core/learn/rules.h"
 

@@ -21,10 +21,8 @@ void PageScorer::Start(const Batch& page, const Encoder& encoder, const Rule& ru
 Effect* PageScorer::SumCrosses(const Crosser::Factor& item, const Encoder& encoder,
                                const Rule& rule) {
   Known& known = known_[item.key % (2 * kSums)];
-  if (known.key == item.key && known.era == era_) return known.sum;
-  const Crosser::Factor unit = {item.key, item.field_key, 1, 0};
   crosses_.clear();
-  crosser_.CrossWithContext(unit, crosses_);
+  crosser_.CrossWithContext(item, 1, crosses_);
   Term* const end = encoder.LookCrosses(crosses_, terms_.data(), pass_);
   known = {item.key, era_, crosses_.empty() ? nullptr : &sums_[sums_used_++]};
   if (known.sum != nullptr) *known.sum = rule.Fold({terms_.data(), end});
@@ -43,12 +41,15 @@ Appeal PageScorer::Score(const Batch::Event& candidate, const Encoder& encoder, 
   Term* end = folded;
   *end++ = AsTerm(&context_, 1);
   for (const Crosser::Factor& item : crosser_.items()) {
-    if (Effect* sum = SumCrosses(item, encoder, rule)) *end++ = AsTerm(sum, item.x);
+    const Known& known = known_[item.key % (2 * kSums)];
+    Effect* const sum =
+        known.key == item.key && known.era == era_ ? known.sum : SumCrosses(item, encoder, rule);
+    if (sum != nullptr) *end++ = AsTerm(sum, item.x);
   }
   Effect named;
-  crosses_.clear();
-  crosser_.CrossNamed(crosses_);
-  if (!crosses_.empty()) {
+  if (crosser_.has_named()) {
+    crosses_.clear();
+    crosser_.CrossNamed(crosses_);
     named = rule.Fold({terms_.data(), encoder.LookCrosses(crosses_, terms_.data(), pass_)});
     *end++ = AsTerm(&named, 1);
   }

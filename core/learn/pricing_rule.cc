@@ -19,7 +19,7 @@
 #include <cmath>
 #include <utility>
 
-#include "core/learn/loss.h"
+#include "core/base/loss.h"
 
 namespace freshet {
 namespace {

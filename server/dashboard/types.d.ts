@@ -60,6 +60,7 @@ interface Effect {
 
 interface Influence extends Effect {
   frequency: number;
+  mean?: number;
 }
 
 interface Explanation {

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "core/base/loss.h"
 #include "core/features/decode.h"
-#include "core/learn/loss.h"
 #include "core/learn/model.h"
 #include "tests/support/json_message.h"
 #include "tests/support/status_matchers.h"

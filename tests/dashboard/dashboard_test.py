@@ -118,7 +118,10 @@ class DashboardTest(unittest.TestCase):
         self.serve()
         self.teach()
         self.visit()
-        self.wait_for_prediction(features={"origin": "Oslo"})
+        self.browser.wait_for("#explanation", "origin Oslo")
+        kg = float(self.browser.run("return document.querySelector('[aria-label=kg]').value"))
+        self.assertAlmostEqual(kg, 5, delta=0.3)
+        self.wait_for_prediction(features={"origin": "Oslo", "kg": kg})
         self.assertIn("origin Rome", self.browser.text("#influence"))
 
         self.browser.type("#trial [aria-label=origin]", "Rome")
@@ -173,7 +176,7 @@ class DashboardTest(unittest.TestCase):
         acceptance, low, high = self.browser.series("acceptance-chart")
         self.assertGreater(acceptance[0]["y"], 0.9)
         self.assertLess(acceptance[-1]["y"], 0.15)
-        for point, below, above in zip(acceptance, low, high):
+        for point, below, above in zip(acceptance, low, high, strict=True):
             self.assertTrue(below["y"] < point["y"] < above["y"])
 
         self.browser.type("#trial [aria-label=kg]", "3")

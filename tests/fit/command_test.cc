@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "core/learn/loss.h"
+#include "core/base/loss.h"
 #include "tests/cli/cli_fixture.h"
 #include "tests/fit/reference.h"
 

@@ -5,11 +5,11 @@
 
 #include <numeric>
 
+#include "core/base/loss.h"
 #include "core/fit/sampler.h"
 #include "core/fit/share.h"
 #include "core/fit/studies.h"
 #include "core/fit/warm_start.h"
-#include "core/learn/loss.h"
 #include "tests/support/status_matchers.h"
 #include "tests/support/temp_dir.h"
 

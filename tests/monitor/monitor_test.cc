@@ -9,7 +9,7 @@
 #include <random>
 
 #include "core/base/hash.h"
-#include "core/learn/loss.h"
+#include "core/base/loss.h"
 #include "core/monitor/comparison.h"
 
 namespace freshet {

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "core/learn/loss.h"
+#include "core/base/loss.h"
 
 namespace freshet {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/learn/loss.h"
+#include "core/base/loss.h"
 #include "core/learn/steps/steps.h"
 
 namespace freshet::steps {

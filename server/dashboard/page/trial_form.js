@@ -78,7 +78,7 @@ export function namesToLookUp(features) {
 }
 
 /**
- * Adds rows for the most influential features that have none, each with its most frequent value.
+ * Adds rows for the most influential features that have none, each with its most usual value.
  * @param {Model} model
  * @param {Influence[]} features
  * @param {Map<string, string>} kinds
@@ -108,7 +108,9 @@ export function prefill(model, features, kinds) {
   }
   for (const row of rows) names.delete(row.name.value);
   for (const name of [...names].slice(0, Math.max(0, MOST_PREFILLED - rows.length))) {
-    addRow(name, sparseNames.has(name) ? ['1'] : valuesOf(name));
+    const mean = features.find(({feature}) => feature === name)?.mean;
+    const choices = mean === undefined ? valuesOf(name) : [String(Number(mean.toPrecision(4)))];
+    addRow(name, sparseNames.has(name) ? ['1'] : choices);
   }
   entered = read();
 }
