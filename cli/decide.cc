@@ -60,7 +60,8 @@ class CandidateSink final : public ColumnSink {
       : ColumnSink(builder), request_(request) {}
 
   absl::Status EndEvent(const Outcome& outcome) override {
-    if (outcome.id.empty()) return InvalidArgument(R"(it has no id; add a column "id", or name one with --id)");
+    if (outcome.id.empty())
+      return InvalidArgument(R"(it has no id; add a column "id", or name one with --id)");
     if (request_.ids_size() == kMaxCandidates) {
       return InvalidArgument("it is past the limit of {} candidates; send fewer", kMaxCandidates);
     }
@@ -79,7 +80,9 @@ const char* Sentence(v1::FeedbackResponse::Status status) {
     case v1::FeedbackResponse::LEARNED:
       return "Learned.";
     case v1::FeedbackResponse::QUEUED:
-      return "Final. It will be learned with the decisions before it, which are still open.";
+      return "Final. It waits its turn, at most until its window closes.";
+    case v1::FeedbackResponse::DISCARDED:
+      return "Not learned: no yes has come for so long that silences are not believed.";
     case v1::FeedbackResponse::CANCELLED:
       return "Cancelled.";
     case v1::FeedbackResponse::REPEATED:

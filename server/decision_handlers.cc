@@ -116,9 +116,8 @@ absl::Status Handle(Registry& models, const v1::RankRequest& request, Charge hel
   RETURN_IF_ERROR(Build(*asked.live, *asked.model, Purpose::kPredict, candidates, page,
                         [&](BatchBuilder& builder) { return DecodeCandidates(request, builder); }));
   std::vector<Appeal> appeals(candidates);
-  ASSIGN_OR_RETURN(const uint64_t version, asked.model->ScorePage(page, appeals));
-
   const bool explore = request.has_explore() ? request.explore() : request.track();
+  ASSIGN_OR_RETURN(const uint64_t version, asked.model->ScorePage(page, explore, appeals));
   const std::vector<uint32_t> top = ChooseTop(appeals, count, explore ? &Random() : nullptr);
   v1::RankResponse response;
   response.set_version(version);

@@ -24,6 +24,8 @@ constexpr int64_t kFewOpen = 8, kFinalPerOpen = 8;
 // The guard's verdict changes as decisions age, so it is looked at this often.
 constexpr int64_t kLongestWait = 1000;
 
+constexpr uint64_t kLately = 1000;  // In decisions.
+
 }  // namespace
 
 void Decisions::Configure(int64_t window, size_t most_bytes) {
@@ -125,11 +127,14 @@ absl::StatusOr<Decisions::Status> Decisions::Hear(const v1::FeedbackRequest& fee
     return count(state_.repeated, Response::REPEATED);
   }
   Change(number, record);
+  if (record.yes.any()) state_.cancelled_before_yes = state_.cancelled;
   if (feedback.cancel()) return count(state_.cancelled, Response::CANCELLED);
   if (!feedback.final()) return Response::RECORDED;
-  if (number != state_.frontier && !MayGoAhead()) return Response::QUEUED;
-  Unpack(number, Stage::kLearnedEarly, batch);
-  return Response::LEARNED;
+  state_.last_final = std::max(state_.last_final, number);
+  const Verdict verdict = Judge(number);
+  if (verdict == Verdict::kWait || (number != state_.frontier && !MayGoAhead()))
+    return Response::QUEUED;
+  return Conclude(number, verdict, batch) ? Response::LEARNED : Response::DISCARDED;
 }
 
 bool Decisions::MayGoAhead() const {
@@ -145,49 +150,70 @@ uint64_t Decisions::FirstYoung() const {
   return state_.first + (std::ranges::partition_point(entries_, old) - entries_.begin());
 }
 
+// How many decisions since the latest positive have had their chance of a "yes".
+int64_t Decisions::RunAfter(uint64_t positive) const {
+  const auto end = std::max(static_cast<int64_t>(FirstYoung()),
+                            static_cast<int64_t>(state_.last_final) - open_[0]);
+  return end - static_cast<int64_t>(positive + state_.cancelled - state_.cancelled_before_yes);
+}
+
 // Runs are in the order of the decisions, not of their feedback, so a feed that comes in bursts is
-// not mistaken for a broken one. And since the run looks ahead, even its first silence is judged.
-bool Decisions::InBrokenRun(uint64_t number) const {
-  const auto next_positive = positives_.lower_bound(number);
-  return state_.guard.TooLong(state_.guard.last_positive(),
-                              next_positive != positives_.end() ? *next_positive : FirstYoung());
+// not mistaken for a broken one. And since a run looks ahead, even its first silence is judged.
+Decisions::Verdict Decisions::Judge(uint64_t number) const {
+  const Record& record = entry(number).record;
+  if (record.yes.any() || record.answered != 0) return Verdict::kLearn;
+  const auto next = positives_.lower_bound(number);
+  const uint64_t before =
+      next != positives_.begin() ? *std::prev(next) : state_.guard.last_positive();
+  const int64_t run =
+      next != positives_.end() ? static_cast<int64_t>(*next - before) : RunAfter(before);
+  if (state_.guard.TooLong(run)) return Verdict::kDiscard;
+  const bool wait = next == positives_.end() && state_.guard.Suspicious(run) && !Expired(record);
+  return wait ? Verdict::kWait : Verdict::kLearn;
+}
+
+// Whether an open or queued decision must go on waiting.
+bool Decisions::Blocked(uint64_t number) const {
+  const Record& record = entry(number).record;
+  return record.stage == Stage::kOpen
+             ? !Expired(record)
+             : record.stage == Stage::kQueued && Judge(number) == Verdict::kWait;
 }
 
 bool Decisions::Release(Batch& batch) {
-  while (state_.frontier < state_.next) {
-    const uint64_t number = state_.frontier;
-    Record record = entry(number).record;
-    if (record.stage == Stage::kOpen && !Expired(record)) break;
-    ++state_.frontier;
+  while (state_.frontier < state_.next && !Blocked(state_.frontier)) {
+    const uint64_t number = state_.frontier++;
+    const Record& record = entry(number).record;
     changed_ = true;
     if (record.yes.any()) state_.guard.Pass(number);
-    if (record.stage == Stage::kQueued) {
-      Unpack(number, Stage::kLearnedEarly, batch);
-      return true;
-    }
-    if (record.stage != Stage::kOpen) continue;
-    if (record.yes.any() || record.answered != 0 || !InBrokenRun(number)) {
-      Unpack(number, Stage::kClosed, batch);
-      return true;
-    }
-    record.stage = Stage::kClosed;
-    Change(number, record);
-    ++state_.discarded;
+    if (record.stage <= Stage::kQueued && Conclude(number, Judge(number), batch)) return true;
   }
   while (state_.first < state_.frontier && Expired(entries_.front().record)) DropFirst();
-  if (queued_.empty() || !MayGoAhead()) return false;
-  Unpack(*queued_.begin(), Stage::kLearnedEarly, batch);
-  return true;
+  while (!queued_.empty() && MayGoAhead() && !Blocked(*queued_.begin())) {
+    if (Conclude(*queued_.begin(), Judge(*queued_.begin()), batch)) return true;
+  }
+  return false;
 }
 
-void Decisions::Unpack(uint64_t number, Stage then, Batch& batch) {
+// Returns whether the decision is to be learned, and so is in `batch`.
+bool Decisions::Conclude(uint64_t number, Verdict verdict, Batch& batch) {
   Record record = entry(number).record;
-  entry(number).events->Unpack(batch);
-  batch.events.resize(record.shown);
-  for (size_t i = 0; i < batch.size(); ++i) batch.events[i].label = record.yes[i];
-  record.stage = then;
+  if (verdict == Verdict::kLearn) {
+    entry(number).events->Unpack(batch);
+    batch.events.resize(record.shown);
+    for (size_t i = 0; i < batch.size(); ++i) batch.events[i].label = record.yes[i];
+    ++state_.learned;
+  } else {
+    state_.last_discarded = number;
+    ++state_.discarded;
+  }
+  record.stage = record.stage == Stage::kQueued ? Stage::kEndedEarly : Stage::kClosed;
   Change(number, record);
-  ++state_.learned;
+  return verdict == Verdict::kLearn;
+}
+
+bool Decisions::DiscardedLately() const {
+  return state_.discarded > 0 && state_.frontier < state_.last_discarded + kLately;
 }
 
 void Decisions::Change(uint64_t number, const Record& record) {
@@ -222,13 +248,11 @@ void Decisions::DropFirst() {
 
 int64_t Decisions::due() const {
   if (entries_.empty()) return INT64_MAX;
-  if (!last_now_.has_value() || (!queued_.empty() && MayGoAhead())) return INT64_MIN;
-  int64_t wait = entries_.front().record.time + window_ - state_.time;
-  if (state_.frontier < state_.next &&
-      entries_[state_.frontier - state_.first].record.stage != Stage::kOpen) {
-    wait = 0;
+  if (!last_now_.has_value() || (state_.frontier < state_.next && !Blocked(state_.frontier)) ||
+      (!queued_.empty() && MayGoAhead() && !Blocked(*queued_.begin()))) {
+    return INT64_MIN;
   }
-  return *last_now_ + std::min(wait, kLongestWait);
+  return *last_now_ + std::min(entries_.front().record.time + window_ - state_.time, kLongestWait);
 }
 
 v1::DecisionCounts Decisions::counts() const {
@@ -245,7 +269,7 @@ v1::DecisionCounts Decisions::counts() const {
   counts.set_unknown_feedback(state_.unknown);
   const uint64_t last_positive =
       positives_.empty() ? state_.guard.last_positive() : *positives_.rbegin();
-  counts.set_silences_paused(state_.guard.TooLong(last_positive, FirstYoung()));
+  counts.set_silences_paused(state_.guard.TooLong(RunAfter(last_positive)));
   return counts;
 }
 

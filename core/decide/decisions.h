@@ -54,6 +54,7 @@ class Decisions {
   int64_t due() const;
 
   v1::DecisionCounts counts() const;
+  bool DiscardedLately() const;
 
   // Saving, in decisions_state.cc. docs/storage.md gives the layout.
 
@@ -72,7 +73,7 @@ class Decisions {
   void FinishReading();
 
  private:
-  enum class Stage : uint8_t { kOpen, kQueued, kLearnedEarly, kClosed };
+  enum class Stage : uint8_t { kOpen, kQueued, kEndedEarly, kClosed };
 
   // What is known of one decision. It stays until the window closes, to recognise repeats.
   struct Record {
@@ -96,17 +97,24 @@ class Decisions {
     uint64_t frontier = 1;         // None before this one is open or queued.
     uint64_t learned = 0, cancelled = 0, discarded = 0, untracked = 0;
     uint64_t late = 0, repeated = 0, unknown = 0;
+    uint64_t last_final = 0, last_discarded = 0;  // Numbers.
+    uint64_t cancelled_before_yes = 0;            // `cancelled`, when a "yes" last came.
     SilenceGuard guard;
   };
 
   Entry& entry(uint64_t number) { return entries_[number - state_.first]; }
+  const Entry& entry(uint64_t number) const { return entries_[number - state_.first]; }
   std::string IdOf(uint64_t number, int64_t time) const;
   absl::StatusOr<Record> Apply(const v1::FeedbackRequest& feedback, const Entry& entry) const;
   bool Expired(const Record& record) const { return state_.time - record.time >= window_; }
   bool MayGoAhead() const;
   uint64_t FirstYoung() const;
-  bool InBrokenRun(uint64_t number) const;
-  void Unpack(uint64_t number, Stage then, Batch& batch);
+  int64_t RunAfter(uint64_t positive) const;
+  enum class Verdict { kLearn, kWait, kDiscard };
+  Verdict Judge(uint64_t number) const;
+  bool Conclude(uint64_t number, Verdict verdict, Batch& batch);
+  bool Blocked(uint64_t number) const;
+
   void Change(uint64_t number, const Record& record);
   void Tally(uint64_t number, const Entry& entry, int sign);
   void DropFirst();

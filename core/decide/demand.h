@@ -23,8 +23,12 @@ struct Demand {
   double level = 0, slope = 0, pivot = 0;
   double level_variance = 0, slope_variance = 0, covariance = 0;
 
-  // How many events the model has learned; fewer after it has noticed a change.
-  double experience = 0;
+  // How many events, and how many yeses, the model has learned; fewer after it has noticed a
+  // change.
+  double experience = 0, sales = 0;
+
+  // Silences have lately been too many to believe, so the rest may be out of date.
+  bool in_drought = false;
 
   bool has_pivot = false;  // Before its first event, a model has no idea of the size of prices.
 };

@@ -1,6 +1,6 @@
 // The bytes are a Header, then its counts of ids, fields, events, numbers, tokens and segments,
-// each segment followed by its name. The first event is the context, which is empty unless it is a
-// page.
+// each field followed by its parents' keys and each segment by its name. The first event is the
+// context, which is empty unless it is a page.
 
 #include "core/decide/held_events.h"
 
@@ -20,7 +20,8 @@ struct Header {
 
 struct Field {
   uint64_t key;
-  uint16_t kind, categorical, text, shared;
+  uint8_t kind, categorical, text, shared;
+  uint32_t parents;
 };
 
 struct Event {
@@ -65,6 +66,23 @@ Header HeaderOf(std::string_view bytes) {
   return header;
 }
 
+bool TakeFields(std::string_view& bytes, const Header& header, Batch& batch) {
+  batch.fields.clear();
+  for (Field field{}; batch.fields.size() < header.fields;) {
+    if (!Take(bytes, field)) return false;
+    batch.fields.push_back(
+        {.key = field.key,
+         .kind = static_cast<FieldKind>(field.kind),
+         .plain = FieldKind::kUnknown,
+         .traits = {.categorical = field.categorical != 0, .text = field.text != 0},
+         .shared = field.shared != 0,
+         .first_event = 0,
+         .name = ""});
+    if (!Take(bytes, field.parents, batch.fields.back().parents)) return false;
+  }
+  return true;
+}
+
 bool TakeEvents(std::string_view& bytes, const Header& header, Batch& batch) {
   batch.events.clear();
   batch.widest_event = 0;
@@ -89,26 +107,15 @@ bool TakeEvents(std::string_view& bytes, const Header& header, Batch& batch) {
 bool UnpackChecked(std::string_view bytes, Batch& batch) {
   Header header{};
   std::vector<uint64_t> ids;
-  std::vector<Field> fields;
+
   if (!Take(bytes, header) || header.events > HeldEvents::kMaxEvents ||
       header.events != std::max(header.ids, 1U) || !Take(bytes, header.ids, ids) ||
-      !Take(bytes, header.fields, fields) || !TakeEvents(bytes, header, batch) ||
+      !TakeFields(bytes, header, batch) || !TakeEvents(bytes, header, batch) ||
       !Take(bytes, header.numbers, batch.numbers) || !Take(bytes, header.tokens, batch.tokens)) {
     return false;
   }
   batch.form = header.ids > 0 ? Batch::Form::kPage : Batch::Form::kEvents;
   batch.price_key = header.price_key;
-  batch.fields.clear();
-  for (const Field& field : fields) {
-    batch.fields.push_back(
-        {.key = field.key,
-         .kind = static_cast<FieldKind>(field.kind),
-         .plain = FieldKind::kUnknown,
-         .traits = {.categorical = field.categorical != 0, .text = field.text != 0},
-         .shared = field.shared != 0,
-         .first_event = 0,
-         .name = ""});
-  }
   batch.segments.clear();
   for (Segment segment{}; batch.segments.size() < header.segments;) {
     if (!Take(bytes, segment) || segment.name_bytes > bytes.size()) return false;
@@ -156,9 +163,11 @@ HeldEvents::HeldEvents(const Batch& batch, std::span<const uint32_t> indexes,
   Append(header, bytes_);
   Append(ids, bytes_);
   for (const Batch::Field& field : batch.fields) {
-    Append(Field{field.key, static_cast<uint16_t>(field.kind), field.traits.categorical,
-                 field.traits.text, field.shared},
+    const std::vector<uint64_t> parents = ParentKeys(field.name);
+    Append(Field{field.key, static_cast<uint8_t>(field.kind), field.traits.categorical,
+                 field.traits.text, field.shared, static_cast<uint32_t>(parents.size())},
            bytes_);
+    Append(std::span<const uint64_t>(parents), bytes_);
   }
   for (const Batch::Event* event : events) {
     const auto place = std::ranges::find(segments, event->segment) - segments.begin() + 1;
@@ -173,6 +182,7 @@ HeldEvents::HeldEvents(const Batch& batch, std::span<const uint32_t> indexes,
     Append(Segment{name.key, name.value.size()}, bytes_);
     bytes_ += name.value;
   }
+  bytes_.shrink_to_fit();
 }
 
 std::optional<HeldEvents> HeldEvents::FromBytes(std::string bytes) {

@@ -27,10 +27,11 @@ constexpr double kBoldness = 0.35;
 // The random move's deviation in log-odds: at first, and how much experience starts to shrink it.
 constexpr double kFirstMove = 0.25, kSettlingEvents = 1000;
 
-// A model that thinks price hardly matters asks the most, and if nearly all refuse, it learns too
-// little ever to think otherwise. Logs in which dear things sold well lead there. So in that state,
-// a share of quotes leap to any lower price.
-constexpr double kDoubtfulSlope = -1.5, kDoubtfulMargin = -1.5, kFirstShareOfLeaps = 0.4;
+// Where nearly all refuse, a model learns too little to find out that its prices are far too high.
+// So a share of quotes then leap to any lower price: many while it has seen few sales, or while it
+// thinks that price hardly matters, as a log in which dear things sold well can teach it.
+constexpr double kDoubtfulMargin = -1.5, kDoubtfulSlope = -1.5;
+constexpr double kFirstShareOfLeaps = 0.4, kSettlingSales = 15, kShareOfLeapsInDrought = 0.15;
 
 // The prices that a request allows.
 struct Range {
@@ -155,9 +156,13 @@ double Explore(const Demand& demand, double cost, const Range& range, std::mt199
 
   const double youth = 1 / std::sqrt(1 + demand.experience / kSettlingEvents);
   double move = kFirstMove * std::sqrt(youth) * normal(random) / std::max(1.0, -demand.slope);
+  double leaps = demand.in_drought ? kShareOfLeapsInDrought : 0;
+  if (demand.MarginAt(peak) < kDoubtfulMargin) {
+    const double doubt = 1 / (1 + demand.sales / kSettlingSales);
+    leaps += kFirstShareOfLeaps * std::max(doubt, demand.slope > kDoubtfulSlope ? youth : 0);
+  }
   std::uniform_real_distribution<double> uniform;
-  if (demand.slope > kDoubtfulSlope && demand.MarginAt(peak) < kDoubtfulMargin &&
-      uniform(random) < kFirstShareOfLeaps * youth) {
+  if (uniform(random) < leaps) {
     move = uniform(random) * std::min(0.0, std::log(std::max(range.low, cost)) - peak);
   }
   return Choose(drawn, range, peak, move);
@@ -184,7 +189,7 @@ absl::Status ChoosePrice(Demand demand, const v1::QuoteRequest& request, std::mt
     const double least = std::min(std::max({range.low, cost, range.high / 16}), range.high);
     demand.pivot = (std::log(least) + std::log(range.high)) / 2;
   }
-  const bool explore = !request.has_explore() || request.explore();
+  const bool explore = (!request.has_explore() || request.explore()) && cost < range.high;
   const Profit profit{demand, cost};
   const double price =
       explore ? Explore(demand, cost, range, random) : Choose(profit, range, profit.Peak(range), 0);

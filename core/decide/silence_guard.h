@@ -24,10 +24,10 @@ class SilenceGuard {
 
   uint64_t last_positive() const { return last_positive_; }
 
-  // Whether it is unbelievable that there is no "yes" between these two decisions.
-  bool TooLong(uint64_t after, uint64_t before) const {
-    return before > after && static_cast<double>(before - after) > LongestRun();
-  }
+  // Whether it is unbelievable that so many decisions in a row have no "yes"; and whether it is
+  // unusual enough to wait and see.
+  bool TooLong(int64_t run) const { return static_cast<double>(run) > LongestRun(); }
+  bool Suspicious(int64_t run) const { return TooLong(3 * run); }
 
  private:
   static constexpr double kUnknownGap = 250;

@@ -11,10 +11,12 @@ void Adapt(const FeatureSpec& spec, Batch& batch) {
   absl::flat_hash_map<uint64_t, uint32_t> changed;  // To the field that the values go to.
   for (uint32_t i = 0; i < batch.fields.size(); ++i) {
     Batch::Field& field = batch.fields[i];
-    const FeatureSpec::Traits traits = spec.TraitsOf(field.name, field.key);
+    FeatureSpec::Traits traits = spec.TraitsOf(field.name, field.key);
+    for (const uint64_t parent : field.parents) traits.ignored |= spec.TraitsOf(parent).ignored;
     if (traits.ignored || (traits.categorical && field.kind == FieldKind::kNumber)) {
       changed[field.key] = traits.ignored ? kDropped : i;
       changed[LogarithmKey(field.key)] = kDropped;
+      for (const uint64_t key : MatchKeys(field.key)) changed[key] = kDropped;
       field.kind = FieldKind::kCategory;
       field.traits.categorical = true;
     }
@@ -34,10 +36,9 @@ void Adapt(const FeatureSpec& spec, Batch& batch) {
       }
     }
     for (const Batch::Token& token : batch.TokensOf(event)) {
-      if (token.field == Batch::Token::kSparse ||
-          !changed.contains(batch.fields[token.field].key)) {
+      const bool own = token.field == Batch::Token::kSparse;
+      if (!changed.contains(own ? token.key : batch.fields[token.field].key))
         tokens.push_back(token);
-      }
     }
     std::ranges::sort(std::span(tokens).subspan(first_token), {}, &Batch::Token::key);
     event.first_number = first_number;

@@ -23,6 +23,9 @@ struct Batch {
     bool shared;           // Part of the batch's context.
     uint32_t first_event;  // Where it first has a value.
     std::string name;
+
+    // Where the name is not held: the keys of the objects that it is nested in.
+    std::vector<uint64_t> parents = {};
   };
 
   // A number in raw units, under its field's key.

@@ -162,6 +162,9 @@ class BatchBuilder final : public EventSink {
 // The category that a number is.
 std::string NumberAsText(double value);
 
+// The keys of the inputs that say how well a feature matches a query.
+std::array<uint64_t, 3> MatchKeys(uint64_t field_key);
+
 // In a pricing model, a number above zero also gives its logarithm, under this key.
 inline uint64_t LogarithmKey(uint64_t field_key) { return ~field_key; }
 

@@ -90,10 +90,16 @@ FeatureSpec::Traits FeatureSpec::TraitsOf(uint64_t key) const {
 FeatureSpec::Traits FeatureSpec::TraitsOf(std::string_view name, uint64_t key) const {
   Traits traits = TraitsOf(key);
   if (!has_ignored_) return traits;
-  for (size_t dot = name.find('.'); dot != name.npos; dot = name.find('.', dot + 1)) {
-    traits.ignored |= TraitsOf(Hash(name.substr(0, dot))).ignored;
-  }
+  for (const uint64_t parent : ParentKeys(name)) traits.ignored |= TraitsOf(parent).ignored;
   return traits;
+}
+
+std::vector<uint64_t> ParentKeys(std::string_view name) {
+  std::vector<uint64_t> keys;
+  for (size_t dot = name.find('.'); dot != name.npos; dot = name.find('.', dot + 1)) {
+    keys.push_back(Hash(name.substr(0, dot)));
+  }
+  return keys;
 }
 
 std::vector<std::string> NamesReadAsText(const v1::ModelConfig& config) {

@@ -60,6 +60,9 @@ class FeatureSpec {
   uint64_t price_key_ = 0;
 };
 
+// The keys of the objects that a name is nested in: those of "a" and "a.b", for "a.b.c".
+std::vector<uint64_t> ParentKeys(std::string_view name);
+
 // The names whose cells a file's reader need not take for numbers, whatever they look like.
 std::vector<std::string> NamesReadAsText(const v1::ModelConfig& config);
 

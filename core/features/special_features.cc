@@ -24,6 +24,11 @@ constexpr float kMatchScale = 3;
 
 }  // namespace
 
+std::array<uint64_t, 3> MatchKeys(uint64_t field_key) {
+  const uint64_t first = Hash("", field_key ^ kMatchSeed);
+  return {first, std::rotl(first, 21), std::rotl(first, 42)};
+}
+
 void BatchBuilder::AddToken(const Batch::Token& token, std::string_view feature,
                             std::string_view value) {
   tokens_.Push(token);
@@ -140,11 +145,9 @@ void BatchBuilder::AddMatches() {
     const float inputs[] = {1, static_cast<float>(std::min(count, kMostMatches)),
                             static_cast<float>(count) / static_cast<float>(query_.words().size())};
     const Batch::Field& info = batch_->fields[field];
-    uint64_t key = Hash("", info.key ^ kMatchSeed);
-    for (const float x : inputs) {
-      tokens_.Push({key, kMatchScale * x, Batch::Token::kSparse});
+    for (const float* x = inputs; const uint64_t key : MatchKeys(info.key)) {
+      tokens_.Push({key, kMatchScale * *x++, Batch::Token::kSparse});
       if (naming_) AddName(key, info.name + " matches query", std::to_string(count));
-      key *= 0x9E3779B97F4A7C15;
     }
   }
   matches_.clear();

@@ -133,13 +133,18 @@ void MatchSource(const v1::ModelConfig& source, v1::ModelConfig& shadow) {
   include(source.ignore(), *shadow.mutable_ignore());
   *shadow.mutable_text() = source.text();
   shadow.set_negative_sample_rate(source.negative_sample_rate());
+  shadow.set_feedback_window_seconds(source.feedback_window_seconds());
+  shadow.set_max_decision_bytes(source.max_decision_bytes());
+  shadow.set_keep_names(source.keep_names());
   shadow.clear_segment_feature();
   if (source.has_segment_feature()) shadow.set_segment_feature(source.segment_feature());
 }
 
 size_t BytesForFeatures(const v1::ModelConfig& config) {
   const uint64_t for_calls = std::min(config.max_memory_bytes() / 16, 32 * kMebibyte);
-  const size_t for_rule = config.price_feature().empty() ? MakeRule(config)->bulk_state().bytes.size() : sizeof(PricingRule);
+  const size_t for_rule = config.price_feature().empty()
+                              ? MakeRule(config)->bulk_state().bytes.size()
+                              : sizeof(PricingRule);
   return config.max_memory_bytes() - for_calls - for_rule - BytesForWindows(config);
 }
 

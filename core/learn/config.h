@@ -30,7 +30,8 @@ absl::StatusOr<v1::ModelConfig> MergeConfig(const v1::ModelConfig& current,
 // INVALID_ARGUMENT if `after` changes a setting that a shadow cannot.
 absl::Status CheckShadowChange(const v1::ModelConfig& before, const v1::ModelConfig& after);
 
-// Gives `shadow` what it must have of its source's settings.
+// Gives `shadow` what it must have of its source's settings, and those that only a model that
+// answers has a use for.
 void MatchSource(const v1::ModelConfig& source, v1::ModelConfig& shadow);
 
 // What a resolved config's memory cap leaves for features, once the metrics, the ids and a stream's

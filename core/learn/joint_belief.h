@@ -61,7 +61,9 @@ class JointBelief {
 
   void Settle();
 
-  // These are for straight after a Settle.
+  void Clear() { small_ = {small_.revision + 1, 0, 0, {}}; }
+
+  // These are for straight after a Settle or Clear.
 
   // Makes a weight independent of the rest. `index` may be size(), to add one.
   void Reset(size_t index, float mean, float variance);

@@ -4,6 +4,7 @@
 #include <shared_mutex>
 
 #include "core/base/loss.h"
+#include "core/features/adapt.h"
 #include "core/features/page.h"
 #include "core/learn/config.h"
 #include "core/learn/pricing_rule.h"
@@ -205,8 +206,9 @@ absl::StatusOr<Model::Learned> Model::Learn(const Batch& batch, std::span<double
 }
 
 // It was accepted when it was tracked, so nothing refuses it now. No "no" is missing from it.
-void Model::LearnHeld(const Batch& batch) {
+void Model::LearnHeld(Batch& batch) {
   if (batch.price_key != encoder_->spec()->price_key()) return;  // Only in a damaged file.
+  Adapt(*encoder_->spec(), batch);  // The settings may have changed since.
   charge_.Force(BytesBesideFeatures(batch.size(), 0, 0));
   LearnEvents(batch, {}, {});
 }

@@ -90,8 +90,9 @@ class Model {
   // For the one event of a batch built to quote. FAILED_PRECONDITION unless it is a pricing model.
   absl::StatusOr<uint64_t> DemandOf(const Batch& batch, Demand& demand) const;
 
-  // Fills `appeals`, one per candidate.
-  absl::StatusOr<uint64_t> ScorePage(const Batch& page, std::span<Appeal> appeals) const;
+  // Fills `appeals`, one per candidate, with all that is needed to `explore` or not.
+  absl::StatusOr<uint64_t> ScorePage(const Batch& page, bool explore,
+                                     std::span<Appeal> appeals) const;
 
   // For the one event of a batch that was built with its names.
   absl::Status Explain(const Batch& batch, v1::ExplainResponse& explanation) const;
@@ -168,7 +169,7 @@ class Model {
   static size_t EndOfTurn(const Batch& batch, size_t first);
   static Encoder::Pass& StartPass(const Batch& batch);
   size_t BytesBesideFeatures(size_t more_events, size_t more_ids, size_t more_batches) const;
-  void LearnHeld(const Batch& batch);
+  void LearnHeld(Batch& batch);
   uint64_t LearnEvents(const Batch& given, const Sampling& sampling,
                        std::span<double> probabilities, std::span<const double> rivals = {});
   double LearnEvent(const Batch& batch, size_t index, const Sampling& sampling,
@@ -196,6 +197,7 @@ class Model {
   Charge charge_;
   std::atomic<uint64_t> version_ = 0;
 
+  std::atomic<bool> in_drought_ = false;
   std::atomic<int64_t> decisions_due_ = INT64_MAX, feedback_window_ = 0;
 
   mutable std::mutex shared_mutex_;  // For these two, which readers need without waiting a turn.

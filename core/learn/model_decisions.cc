@@ -52,6 +52,7 @@ void Model::CloseWindows(int64_t now) {
 void Model::PublishDecisions() {
   decisions_due_ = decisions_.due();
   v1::DecisionCounts counts = decisions_.counts();
+  in_drought_ = counts.silences_paused() || decisions_.DiscardedLately();
   const std::lock_guard lock(shared_mutex_);
   decision_counts_.Swap(&counts);
 }

@@ -33,10 +33,12 @@ absl::StatusOr<uint64_t> Model::DemandOf(const Batch& batch, Demand& demand) con
   }
   RETURN_IF_ERROR(CheckFit(batch));
   demand = pricing_->DemandOf(encoder_->Look(batch.events.front(), StartPass(batch)));
+  demand.in_drought = in_drought_;
   return version();
 }
 
-absl::StatusOr<uint64_t> Model::ScorePage(const Batch& page, std::span<Appeal> appeals) const {
+absl::StatusOr<uint64_t> Model::ScorePage(const Batch& page, bool explore,
+                                          std::span<Appeal> appeals) const {
   std::shared_lock lock(lock_);
   RETURN_IF_ERROR(CheckFit(page));
   const uint64_t first_version = version();
@@ -45,6 +47,7 @@ absl::StatusOr<uint64_t> Model::ScorePage(const Batch& page, std::span<Appeal> a
   for (size_t i = 0; i < page.size();) {
     for (const size_t end = EndOfTurn(page, i); i < end; ++i) {
       appeals[i] = scorer.Score(page.events[i], *encoder_, *rule_);
+      if (explore) appeals[i].showings = PageScorer::Showings(page, page.events[i], *encoder_);
     }
     if (i == page.size()) break;
     RETURN_IF_ERROR(TakeTurn(lock));

@@ -26,6 +26,11 @@ absl::Status Model::Succeed(const Model& source) {
   MatchSource(source.config_, config);
   config.clear_shadow_of();
   RETURN_IF_ERROR(Configure(config));
+  event_ids_ = source.event_ids_;
+  batch_ids_ = source.batch_ids_;
+  event_ids_.SetWindow(config_.id_window());
+  batch_ids_.SetWindow(config_.id_window());
+  written_ = CurrentMarks();
   decisions_.Adopt(source.decisions_);
   PublishDecisions();
   return absl::OkStatus();

@@ -1,5 +1,7 @@
 #include "core/learn/page_scorer.h"
 
+#include "core/features/batch_builder.h"
+
 namespace freshet {
 namespace {
 
@@ -27,6 +29,17 @@ Effect* PageScorer::SumCrosses(const Crosser::Factor& item, const Encoder& encod
   known = {item.key, era_, crosses_.empty() ? nullptr : &sums_[sums_used_++]};
   if (known.sum != nullptr) *known.sum = rule.Fold({terms_.data(), end});
   return known.sum;
+}
+
+uint32_t PageScorer::Showings(const Batch& page, const Batch::Event& candidate,
+                              const Encoder& encoder) {
+  static const uint64_t kId = Hash(kIdFeature);
+  for (const Batch::Token& token : page.TokensOf(candidate)) {
+    if (token.field == Batch::Token::kSparse || page.fields[token.field].key != kId) continue;
+    const Slot slot = encoder.weights().Find(token.key);
+    return slot != kNoSlot ? encoder.weights().Uses(slot) : 0;
+  }
+  return 0;
 }
 
 Appeal PageScorer::Score(const Batch::Event& candidate, const Encoder& encoder, const Rule& rule) {

@@ -16,6 +16,10 @@ class PageScorer {
   Appeal Score(const Batch::Event& candidate, const Encoder& encoder, const Rule& rule);
   void Forget() { pass_.Forget(); }
 
+  // For Appeal::showings.
+  static uint32_t Showings(const Batch& page, const Batch::Event& candidate,
+                           const Encoder& encoder);
+
  private:
   static constexpr size_t kSums = 1024;
 

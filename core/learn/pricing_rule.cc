@@ -46,6 +46,8 @@ constexpr double kLeastPriorScale = 0.05;
 // product is for a price ten times the usual.
 constexpr double kUsualMargin = 3;
 
+constexpr double kFarFromPivot = 2;  // In the log of the price.
+
 // A change is a move of the log-odds by kChange that has become e^kProof times likelier than none.
 constexpr double kChange = 0.5;
 constexpr double kProof = 7;
@@ -113,6 +115,7 @@ Demand PricingRule::MeanDemand(std::span<const Term> terms) const {
   demand.pivot = often_.pivot;
   demand.has_pivot = true;
   demand.experience = often_.experience;
+  demand.sales = often_.sales;
   for (const Term& term : terms.first(terms.size() - 1)) {
     const Weight& weight = *reinterpret_cast<const Weight*>(term.state);
     demand.level += double{MeanOf(weight, kLevel)} * term.x;
@@ -172,7 +175,8 @@ void PricingRule::Apportion(std::span<const Term> terms, std::span<double> share
 
 void PricingRule::Start(double log_price) {
   often_.pivot = log_price;
-  belief_.Settle();
+  belief_.Clear();
+  seldom_.places[0].prior_precision[kSlope] = 1 / kInterceptPrior[kSlope];
   for (const Part part : {kLevel, kSlope}) {
     belief_.Reset(part, kInterceptMean[part], kInterceptPrior[part]);
     seldom_.prior_scale[part] = 1;
@@ -225,16 +229,24 @@ void PricingRule::FindPlace(Weight& weight) {
 }
 
 double PricingRule::Step(std::span<const Term> terms, const Example& example) {
-  const Demand demand = MeanDemand(terms);
+  Demand demand = MeanDemand(terms);
   const double margin = demand.MarginAt(terms.back().x);
   const std::span<const Term> features = terms.first(terms.size() - 1);
-  if (often_.events == 0 || belief_.size() == 0) Start(terms.back().x);
+  // The first prices may be wildly off. Where the answers first differ is a better place to start.
+  const bool first_to_differ = often_.sales == (example.label ? 0 : often_.experience);
+  if (belief_.size() == 0 || (first_to_differ && often_.events < kVeryYoung &&
+                              std::abs(terms.back().x - often_.pivot) > kFarFromPivot)) {
+    Start(terms.back().x);
+    demand = MeanDemand(terms);
+  }
   ++often_.events;
+  often_.sales += example.label ? 1 : 0;
   often_.experience = std::min(often_.experience + 1, kMostExperience);
   // A young slope may have been flattened by just such features, so the usual one is asked too.
   const double usual = kInterceptMean[kSlope] * (terms.back().x - often_.pivot);
-  Meet(features, often_.events < kVeryYoung ? std::max(std::abs(margin), std::abs(usual)) : margin);
-  if (belief_.pending() == JointBelief::kMaxPending) belief_.Settle();
+  const double believed = demand.MarginAt(terms.back().x);
+  Meet(features, std::max(std::abs(believed), often_.events < kVeryYoung ? std::abs(usual) : 0));
+  if (belief_.pending() + 2 > JointBelief::kMaxPending) belief_.Settle();
 
   // A slope that is already too flat to be acted on is made no flatter.
   double offset = terms.back().x - often_.pivot;
@@ -260,7 +272,7 @@ double PricingRule::Step(std::span<const Term> terms, const Example& example) {
 
   const double k = 1 / std::sqrt(1 + kCaution * s);
   const double cautious =
-      k * std::clamp(margin + example.offset, -kSurestMargin / k, kSurestMargin / k);
+      k * std::clamp(believed + example.offset, -kSurestMargin / k, kSurestMargin / k);
   const double p = Sigmoid(cautious);
   const double h = example.weight * k * k * p * (1 - p);
   const double free_gain = example.weight * k * ((example.label ? 1 : 0) - p) / (1 + h * s);
@@ -310,31 +322,30 @@ bool PricingRule::NoticesChange(double margin, const Example& example) {
 void PricingRule::Tidy(bool changed) {
   const uint64_t events = often_.events - std::exchange(often_.tidied_at, often_.events);
   uint64_t refreshes = often_.events < kYoung ? events : events / kEventsPerLaterRefresh;
-  for (; refreshes > 0 && belief_.size() > 2 && belief_.pending() < JointBelief::kMaxPending;
+  for (; refreshes > 0 && belief_.size() > 2 && belief_.pending() + 1 < JointBelief::kMaxPending;
        --refreshes) {
     RefreshPrior();
   }
+  RefreshSlopePrior();
   belief_.Settle();
 
   const auto elapsed = static_cast<float>(events);
   for (const Part part : {kLevel, kSlope}) {
     if (belief_.settled_variance(part) > kInterceptPrior[part]) continue;
     const float jump = changed && part == kLevel ? kInterceptAfterChange : 0;
-    belief_.AddVariance(part, kInterceptDrift[part] * elapsed + jump);
+    AddDrift(0, part, kInterceptDrift[part] * elapsed + jump);
   }
   for (size_t place = 1; place < belief_.size() / 2; ++place) {
-    const float drift = kPlacedLevelDrift * elapsed + (changed ? kLevelAfterChange : 0);
-    belief_.AddVariance(2 * place, drift);
-    // Drift wears a prior away too, and RefreshPrior must not take back what is gone.
-    float& precision = seldom_.places[place].prior_precision[kLevel];
-    precision = 1 / (1 / precision + drift);
+    AddDrift(place, kLevel, kPlacedLevelDrift * elapsed + (changed ? kLevelAfterChange : 0));
     if (often_.seen[place]) seldom_.places[place].last_seen = static_cast<uint32_t>(often_.events);
   }
   often_.seen.reset();
-  if (changed) often_.experience *= kExperienceKept;
+  if (!changed) return;
+  often_.experience *= kExperienceKept;
+  often_.sales *= kExperienceKept;
 }
 
-// Changing a prior's precision is the same as observing, with the difference, that its weight is 0.
+// Refits the next feature's.
 void PricingRule::RefreshPrior() {
   if (seldom_.next_refreshed >= belief_.size() || seldom_.next_refreshed < 2) {
     seldom_.next_refreshed = 2;
@@ -347,23 +358,45 @@ void PricingRule::RefreshPrior() {
   }
   const uint32_t index = seldom_.next_refreshed++;
   const auto part = static_cast<Part>(index % 2);
-  Place& place = seldom_.places[index / 2];
+  const Place& place = seldom_.places[index / 2];
+  const double usual = std::max(kFeaturePrior[part] * seldom_.prior_scale[part],
+                                part == kLevel ? place.least_level_prior : 0);
+  const double mean = belief_.mean(index);
+  seldom_.squares[part] +=
+      static_cast<float>(mean * mean * place.prior_precision[part] * seldom_.prior_scale[part]);
+  seldom_.determined[part] += static_cast<float>(Refit(index, 0, usual, kPriorFreedom));
+}
+
+// Demand can be very much steeper than usual, but not very much flatter.
+void PricingRule::RefreshSlopePrior() {
+  if (belief_.mean(kSlope) > kInterceptMean[kSlope]) return;
+  Refit(kSlope, kInterceptMean[kSlope], kInterceptPrior[kSlope], 1);
+}
+
+// Changing a prior's precision is the same as observing its centre, with the difference. Returns
+// the share of what is known of the weight that is owed to data.
+double PricingRule::Refit(uint32_t index, double centre, double usual_variance, double freedom) {
+  float& prior_precision = seldom_.places[index / 2].prior_precision[index % 2];
   JointBelief::Row direction;
   const JointBelief::Input unit[] = {{index, 1}};
   const double variance = belief_.Direction(unit, direction);
-  const double precision = std::min<double>(place.prior_precision[part], 1 / variance);
-  const double determined = 1 - precision * variance;  // The share that is owed to data.
-  const double mean = belief_.mean(index);
-  const double usual = std::max(kFeaturePrior[part] * seldom_.prior_scale[part],
-                                part == kLevel ? place.least_level_prior : 0);
-  const double wanted = (kPriorFreedom + determined) / (kPriorFreedom * usual + mean * mean);
-  seldom_.squares[part] += static_cast<float>(mean * mean * precision * seldom_.prior_scale[part]);
-  seldom_.determined[part] += static_cast<float>(determined);
+  const double precision = std::min<double>(prior_precision, 1 / variance);
+  const double determined = 1 - precision * variance;
+  const double offset = belief_.mean(index) - centre;
+  const double wanted = (freedom + determined) / (freedom * usual_variance + offset * offset);
 
   const double added = std::max(wanted - precision, -0.5 / variance);
   const double shrink = added / (1 + added * variance);
-  belief_.Update(direction, -shrink * mean, shrink);
-  place.prior_precision[part] = static_cast<float>(precision + added);
+  belief_.Update(direction, -shrink * offset, shrink);
+  prior_precision = static_cast<float>(precision + added);
+  return determined;
+}
+
+// Drift wears a prior away too, and Refit must not take back what is gone.
+void PricingRule::AddDrift(size_t place, Part part, float variance) {
+  belief_.AddVariance(2 * place + part, variance);
+  float& precision = seldom_.places[place].prior_precision[part];
+  precision /= 1 + precision * variance;
 }
 
 }  // namespace freshet

@@ -67,10 +67,13 @@ class PricingRule final : public Rule {
   bool NoticesChange(double margin, const Example& example);
   void Tidy(bool changed);
   void RefreshPrior();
+  void RefreshSlopePrior();
+  double Refit(uint32_t index, double centre, double usual_variance, double freedom);
+  void AddDrift(size_t place, Part part, float variance);
 
   struct Often {
     JointBelief::Small belief;
-    double pivot, experience;
+    double pivot, experience, sales;
     double evidence[2];  // Of a rise in acceptance, and of a fall.
     uint64_t events;
     uint64_t tidied_at;

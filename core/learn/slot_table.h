@@ -65,6 +65,9 @@ class SlotTable {
 
   Slot Find(uint64_t key) const;
 
+  // How often a slot has been used, up to kMostCredit, less the laps that the hand has made since.
+  uint32_t Uses(Slot slot) const { return std::max(header(slot).expiry, clock_.lap) - clock_.lap; }
+
   // Finds keys from hints, with all that it needs in registers. Valid until the table grows.
   class Finder {
    public:

@@ -58,8 +58,8 @@ std::string Stalled(const Diagnosis& diagnosis, const ReportOptions& options) {
   }
   if (options.positives_stopped) {
     return "No yes has arrived for far longer than usual, so decisions without feedback are not "
-           "being learned as a no. Check whatever sends Feedback; learning resumes at the next "
-           "yes.";
+           "being learned as a no. Check whatever sends Feedback, and that what is offered can "
+           "still be accepted; learning resumes at the next yes.";
   }
   const bool only_yes = diagnosis.cause() == Cause::kOnlyYes;
   return fmt::format(

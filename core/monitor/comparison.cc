@@ -45,12 +45,12 @@ double Margin(std::span<const double> deviations) {
 std::string AdviceOn(const Comparison::Result& result, bool enough) {
   const auto percent = [&](double loss) { return 100 * Ratio(loss, result.source_log_loss); };
   if (result.verdict == Comparison::Verdict::kShadowIsBetter) {
-    return fmt::format("The shadow's loss is {:.3g}% lower, which is more than chance. Promote it.",
+    return fmt::format("The shadow's loss is {:.2f}% lower, which is more than chance. Promote it.",
                        percent(-result.difference));
   }
   if (result.verdict == Comparison::Verdict::kShadowIsWorse) {
     return fmt::format(
-        "The shadow's loss is {:.3g}% higher, which is more than chance. If it is still catching "
+        "The shadow's loss is {:.2f}% higher, which is more than chance. If it is still catching "
         "up, wait; otherwise delete it and try other settings.",
         percent(result.difference));
   }

@@ -32,7 +32,17 @@ absl::StatusOr<v1::ModelConfig> Registry::ShadowConfig(const v1::ModelConfig& gi
 
 absl::StatusOr<std::shared_ptr<LiveModel>> Registry::FindShadow(std::string_view name) const {
   ASSIGN_OR_RETURN(std::shared_ptr<LiveModel> shadow, Find(name));
-  if (!shadow->source().empty()) return shadow;
+  if (!shadow->source().empty()) {
+    ASSIGN_OR_RETURN(const std::shared_ptr<LiveModel> source, Find(shadow->source()));
+    ASSIGN_OR_RETURN(const std::shared_ptr<const Model> theirs, source->Current());
+    ASSIGN_OR_RETURN(const std::shared_ptr<const Model> own, shadow->Current());
+    if (theirs->spec()->price_key() == own->spec()->price_key()) return shadow;
+    return Error(
+        absl::StatusCode::kFailedPrecondition,
+        "model {} has changed its price_feature, so its shadow cannot learn from it; delete "
+        "the shadow and create another",
+        Quoted(source->name()));
+  }
   return Error(absl::StatusCode::kFailedPrecondition,
                "model {0} is not a shadow; name one, or create one (freshet model create NAME "
                "--shadow-of {1})",

@@ -30,21 +30,49 @@ TEST_F(ModelCommands, StatusGuidesAndThenReports) {
 }
 
 TEST_F(ModelCommands, EverySettingHasAFlag) {
-  Output({"model",       "create",
-          "a",           "--rule",
-          "sgd",         "--window",
-          "050",         "--categorical",
-          "zip,user.id", "--max-memory",
-          "256MiB",      "--id-window",
-          "900",         "--negative-sample-rate",
-          "0.5",         "--c1",
-          "2",           "--c2",
-          "30",          "--l2",
-          "0.001"});
+  Output({"model",
+          "create",
+          "a",
+          "--rule",
+          "sgd",
+          "--window",
+          "050",
+          "--categorical",
+          "zip,user.id",
+          "--max-memory",
+          "256MiB",
+          "--id-window",
+          "900",
+          "--negative-sample-rate",
+          "0.5",
+          "--c1",
+          "2",
+          "--c2",
+          "30",
+          "--l2",
+          "0.001",
+          "--feedback-window",
+          "60",
+          "--max-decision-memory",
+          "1MiB",
+          "--keep-names",
+          "false",
+          "--crosses",
+          "a*b",
+          "--text",
+          "t",
+          "--ignore",
+          "i",
+          "--context",
+          "c",
+          "--segment-feature",
+          "s"});
   EXPECT_EQ(Connect({.model = "a"}).GetModel().value().config().ShortDebugString(),
             R"(rule: "sgd" window: 50 categorical: "zip" categorical: "user.id" )"
             "max_memory_bytes: 268435456 id_window: 900 negative_sample_rate: 0.5 c1: 2 c2: 30 "
-            "l2: 0.001");
+            R"(l2: 0.001 crosses: "a*b" text: "t" ignore: "i" context: "c" )"
+            R"(feedback_window_seconds: 60 max_decision_bytes: 1048576 segment_feature: "s" )"
+            "keep_names: false");
   EXPECT_THAT(Output({"model", "show", "a"}),
               AllOf(ContainsRegex("max-memory +256 MiB"), HasSubstr(R"("zip", "user.id")")));
 

@@ -58,7 +58,7 @@ TEST_F(ShadowTest, LearnsWhatAModelWithItsSettingsWould) {
 }
 
 TEST_F(ShadowTest, ABetterOneIsFoundAndPromotedWithNothingLost) {
-  const Client source = NewModel("clicks", Config(R"({"feedbackWindowSeconds": 999})"));
+  const Client source = NewModel("clicks");
   TeachParcels(source, 1000);
   const Client better = NewModel("better", Config(R"({"shadowOf": "clicks", "crosses": ["a*b"]})"));
   const Client worse = NewModel("worse", Config(R"({"shadowOf": "clicks", "ignore": ["city"]})"));
@@ -74,6 +74,7 @@ TEST_F(ShadowTest, ABetterOneIsFoundAndPromotedWithNothingLost) {
   EXPECT_EQ(comparison.verdict(), v1::Comparison::SHADOW_IS_BETTER);
   EXPECT_LT(comparison.difference_high(), 0);
 
+  ASSERT_OK(source.UpdateModel(Config(R"({"feedbackWindowSeconds": 999})")));
   const std::string id = source.PredictAndTrack({{"a", true}})->decision_id();
   ASSERT_OK(source.Observe({{"a", true}}, true, {.id = "last"}));
   ASSERT_OK_AND_ASSIGN(const v1::Model promoted, better.PromoteShadow());
@@ -89,6 +90,16 @@ TEST_F(ShadowTest, ABetterOneIsFoundAndPromotedWithNothingLost) {
   EXPECT_EQ(source.RollbackModel(promoted.snapshots(1).id())->version(), 7001);
 }
 
+TEST_F(ShadowTest, IgnoresNestedNamesAndMatchesInTrackedDecisions) {
+  const Client shadow =
+      NewModel("trial", Config(R"({"shadowOf": "default", "ignore": ["a", "title"]})"));
+  const auto page = Connect().Rank({{"x", {{"a", {{"b", "c"}}}, {"title", "red"}}}},
+                                   {.query = "red", .track = true});
+  ASSERT_OK(Connect().Clicked(page->decision_id(), {"x"}, /*final=*/true));
+  AwaitVersion(shadow, 1);
+  EXPECT_EQ(shadow.GetModel()->features(), 3) << "the id, the query's word, and their cross";
+}
+
 TEST_F(ShadowTest, ThatCouldNotWorkIsRefused) {
   const auto create = [&](const char* json) {
     return Connect({.model = "new"}).CreateModel(Config(json));
@@ -102,6 +113,9 @@ TEST_F(ShadowTest, ThatCouldNotWorkIsRefused) {
   EXPECT_THAT(Connect().UpdateModel(Config(R"({"shadowOf": "trial"})")),
               IsError(Code::kFailedPrecondition, "only a new model"));
   EXPECT_THAT(Connect().PromoteShadow(), IsError(Code::kFailedPrecondition, "not a shadow"));
+  ASSERT_OK(Connect().UpdateModel(sim::PricingConfig()));
+  EXPECT_THAT(Connect({.model = "trial"}).PromoteShadow(),
+              IsError(Code::kFailedPrecondition, "price_feature"));
 }
 
 using InfluenceTest = ServerFixture;

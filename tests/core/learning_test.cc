@@ -10,7 +10,7 @@
 namespace freshet {
 namespace {
 
-constexpr auto kRefused = absl::StatusCode::kInvalidArgument;
+constexpr auto kBadConfig = absl::StatusCode::kInvalidArgument;
 
 double Logit(double p) { return std::log(p / (1 - p)); }
 double LogLoss(double p, bool label) { return -std::log(label ? p : 1 - p); }
@@ -189,14 +189,14 @@ TEST(Config, RefusalsNameTheSetting) {
   const auto create = [](const char* json) {
     return Model::Create(FromJson<v1::ModelConfig>(json));
   };
-  EXPECT_THAT(create(R"({"rule": "adam"})"), IsError(kRefused, "one of adaptive, sgd"));
-  EXPECT_THAT(create(R"({"window": 0})"), IsError(kRefused, "config.window is 0"));
-  EXPECT_THAT(create(R"({"learning_rate": 1})"), IsError(kRefused, "its own step sizes"));
-  EXPECT_THAT(create(R"({"rule": "sgd", "c1": 1})"), IsError(kRefused, "both c1 and c2"));
-  EXPECT_THAT(create(R"({"rule": "sgd", "l2": 20})"), IsError(kRefused, "config.l2"));
-  EXPECT_THAT(create(R"({"negative_sample_rate": "NaN"})"), IsError(kRefused, "is nan"));
+  EXPECT_THAT(create(R"({"rule": "adam"})"), IsError(kBadConfig, "one of adaptive, sgd"));
+  EXPECT_THAT(create(R"({"window": 0})"), IsError(kBadConfig, "config.window is 0"));
+  EXPECT_THAT(create(R"({"learning_rate": 1})"), IsError(kBadConfig, "its own step sizes"));
+  EXPECT_THAT(create(R"({"rule": "sgd", "c1": 1})"), IsError(kBadConfig, "both c1 and c2"));
+  EXPECT_THAT(create(R"({"rule": "sgd", "l2": 20})"), IsError(kBadConfig, "config.l2"));
+  EXPECT_THAT(create(R"({"negative_sample_rate": "NaN"})"), IsError(kBadConfig, "is nan"));
   EXPECT_THAT(create(R"({"max_memory_bytes": 2000000, "id_window": 1000000})"),
-              IsError(kRefused, "over half"));
+              IsError(kBadConfig, "over half"));
 }
 
 TEST(Config, UpdateKeepsWhatWasLearnedOrIsRefused) {
@@ -218,7 +218,7 @@ TEST(Config, UpdateKeepsWhatWasLearnedOrIsRefused) {
   constexpr auto kRefused = absl::StatusCode::kFailedPrecondition;
   EXPECT_THAT(update(R"({"rule": "adaptive"})"), IsError(kRefused, "create a new model"));
   EXPECT_THAT(update(R"({"max_memory_bytes": 1048576})"), IsError(kRefused, "do not fit"));
-  EXPECT_THAT(update("{}", {"speed"}), IsError(kRefused, "\"speed\""));
+  EXPECT_THAT(update("{}", {"speed"}), IsError(kBadConfig, "\"speed\""));
   ASSERT_OK(update(R"({"c1": 1, "c2": 10, "window": 50})"));
   EXPECT_EQ(model->Report().window_events, 50);
   ASSERT_OK(update("{}", {"window"}));

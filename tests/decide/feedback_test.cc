@@ -175,6 +175,34 @@ TEST(Guard, LearnsNoSilenceOfAnOutage) {
   }
 }
 
+TEST(Guard, TakesAFinalWithNoAnswerForASilence) {
+  Tracker tracker;
+  std::mt19937_64 random(1);
+  const auto end = [&](bool yes) {
+    return tracker.Say(tracker.Track({"a"}),
+                       yes ? R"({"clicked": ["a"], "final": true})" : R"({"final": true})");
+  };
+  for (int i = 0; i < 1000; ++i) end(random() % 2 == 0);
+  end(true);
+  for (int i = 0; i < 500; ++i) end(false);
+  EXPECT_EQ(end(false), Response::DISCARDED);
+  EXPECT_TRUE(tracker.counts().silences_paused());
+  EXPECT_LT(tracker.model->version(), 1020);
+  EXPECT_EQ(tracker.Say(tracker.Track({"a"}), R"({"accepted": false, "final": true})"),
+            Response::LEARNED);
+  EXPECT_EQ(end(true), Response::LEARNED);
+  EXPECT_EQ(end(false), Response::LEARNED);
+}
+
+TEST(Guard, DoesNotCountWhatWasNeverShown) {
+  Tracker tracker;
+  tracker.Run(2000, /*working=*/true);
+  for (int i = 0; i < 500; ++i) tracker.Say(tracker.Track(), R"({"cancel": true})");
+  tracker.Wait(kWindow);
+  EXPECT_FALSE(tracker.counts().silences_paused());
+  EXPECT_EQ(tracker.counts().discarded(), 0);
+}
+
 TEST(Guard, TakesClicksThatComeInBurstsAndRareOnes) {
   for (const uint64_t one_in : {5, 400}) {
     Tracker tracker;

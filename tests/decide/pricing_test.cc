@@ -25,6 +25,13 @@ class Seller {
 
   double Price(const v1::QuoteRequest& request) { return Quote(request).value().price(); }
 
+  // Holds the latest quote.
+  std::string Track(double price, int64_t now) {
+    const uint32_t only[] = {0};
+    batch_.events.front().log_price = LogPrice(price);
+    return model->Track(std::make_shared<HeldEvents>(batch_, only, std::span<uint64_t>()), now);
+  }
+
   void Learn(const v1::QuoteRequest& request, double price, bool accepted) {
     builder_.Start(model->spec(), Purpose::kLearn, batch_);
     builder_.AddNumber(builder_.Intern("price"), price);
@@ -56,7 +63,8 @@ double Between(double low, double high) {
 }
 
 RC_GTEST_PROP(Quote, IsTheBestAllowedPrice, (bool explore, uint8_t form)) {
-  const Demand demand{Between(-4, 4), Between(-9, 1), Between(0, 5), 0.5, 0.5, 0.1, 0, true};
+  const Demand demand{
+      Between(-4, 4), Between(-9, 1), Between(0, 5), 0.5, 0.5, 0.1, 0, 0, false, true};
   v1::QuoteRequest request;
   request.set_min_price(Between(0, 50));
   request.set_max_price(request.min_price() + Between(1, 200));
@@ -178,6 +186,39 @@ TEST(Pricing, ExploresLessAsItGrowsSureAndAgainAfterAChange) {
   EXPECT_GT(spread_after(300, 35), 1.2 * settled);
   request.set_explore(false);
   EXPECT_EQ(seller.Price(request), seller.Price(request));
+}
+
+TEST(Pricing, FindsAThinMarginAndAFarLowerPrice) {
+  Seller thin;
+  Seller wild;
+  v1::QuoteRequest near_cost = QuoteFor(R"({"cost": 950, "minPrice": 950, "maxPrice": 1200})");
+  v1::QuoteRequest no_bound = QuoteFor(R"({"cost": 5, "maxPrice": 1e6})");
+  for (int i = 0; i < 4000; ++i) {
+    thin.Serve(near_cost, 1000, 60);
+    wild.Serve(no_bound, 20, 4);
+  }
+  near_cost.set_explore(false);
+  no_bound.set_explore(false);
+  EXPECT_NEAR(thin.Price(near_cost), 992, 10);
+  EXPECT_NEAR(wild.Price(no_bound), 17.2, 2);
+}
+
+TEST(Pricing, RecoversFromAFallThatStopsAllSalesWhenOnlySalesAreReported) {
+  Seller seller;
+  const v1::QuoteRequest request = QuoteFor(R"({"cost": 10, "minPrice": 10, "maxPrice": 100})");
+  int late_sales = 0;
+  for (int second = 0; second < 12'000; ++second) {
+    const double price = seller.Price(request);
+    v1::FeedbackRequest sale;
+    sale.set_decision_id(seller.Track(price, second * 1000L));
+    const double median = second < 5000 ? 45 : 20;
+    if (seller.dice.Uniform() > 1 / (1 + std::pow(price / median, second < 5000 ? 5 : 20)))
+      continue;
+    sale.set_accepted(true);
+    ASSERT_OK(seller.model->Hear(sale, second * 1000L));
+    late_sales += second >= 11'000 ? 1 : 0;
+  }
+  EXPECT_GT(late_sales, 400);
 }
 
 TEST(Pricing, IsNotSpoiltByIdsOrWildEvents) {

@@ -21,7 +21,7 @@ class Ranker {
     builder_.Start(model->spec(), Purpose::kPredict, page_);
     RETURN_IF_ERROR(DecodeCandidates(request, builder_));
     std::vector<Appeal> appeals(page_.size());
-    RETURN_IF_ERROR(model->ScorePage(page_, appeals).status());
+    RETURN_IF_ERROR(model->ScorePage(page_, /*explore=*/true, appeals).status());
     return appeals;
   }
 
@@ -166,13 +166,16 @@ TEST(Rank, DoesNotRewardAnItemForHavingBeenFirst) {
 }
 
 TEST(Rank, GivesANewItemAChance) {
-  Ranker ranker;
-  const auto clicks = [&](int item, int) {
-    return ranker.dice.Uniform() < (item == 20 ? 0.5 : 0.05 + 0.005 * item);
-  };
-  for (int i = 0; i < 3000; ++i) ranker.Serve(Numbered(20, 5), clicks);
-  for (int i = 0; i < 500; ++i) ranker.Serve(Numbered(21, 5), clicks);
-  EXPECT_EQ(ranker.Top(Numbered(21, 5))[0], 20);
+  for (const int top_k : {1, 3, 10}) {
+    Ranker ranker;
+    const auto clicks = [&](int item, int place) {
+      return ranker.dice.Uniform() <
+             (item == 20 ? 0.6 : 0.02 + 0.008 * item) / std::sqrt(place + 1);
+    };
+    for (int i = 0; i < 8000; ++i) ranker.Serve(Numbered(20, top_k), clicks);
+    for (int i = 0; i < 2000; ++i) ranker.Serve(Numbered(21, top_k), clicks);
+    EXPECT_EQ(ranker.Top(Numbered(21, top_k))[0], 20) << top_k;
+  }
 }
 
 TEST(Rank, RefusesCandidatesThatItCouldNotTellApart) {

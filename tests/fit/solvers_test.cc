@@ -195,7 +195,7 @@ TEST(Share, PartsInOrderAreTheFile) {
   const TempDir folder;
   for (const int rows : {3, 1000, 6000}) {  // The last is large enough to be cut by bytes.
     std::string text = "label,number,filler\r\n";
-    for (int i = 0; i < rows; ++i) text += fmt::format("1,{},{:x<500}\r\n", i, "");
+    for (int i = 0; i < rows; ++i) text += fmt::format("1,{}.5,{:x<500}\r\n", i, "");
     text.resize(text.size() - 2);
     const std::string path = folder.Write("rows.csv", text);
     int next = 0;
@@ -204,7 +204,7 @@ TEST(Share, PartsInOrderAreTheFile) {
       const int first = next;
       ForBatches(*reader, std::make_shared<FeatureSpec>(), 100, [&](const Batch& batch) {
         for (const Batch::Event& event : batch.events) {
-          EXPECT_EQ(batch.NumbersOf(event)[0].value, next++);
+          EXPECT_EQ(batch.NumbersOf(event)[0].value, next++ + 0.5);
         }
       });
       EXPECT_NEAR(next - first, rows / 4.0, rows / 8.0 + 1);
