@@ -1,4 +1,4 @@
-#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include "core/base/status.h"
 #include "core/features/decode.h"
@@ -8,16 +8,16 @@ namespace freshet {
 namespace {
 
 absl::Status CheckIds(const v1::RankRequest& request, int count) {
-  absl::flat_hash_map<std::string_view, int> places(2 * count);
+  absl::flat_hash_set<uint64_t> seen(2 * count);
   for (int i = 0; i < count; ++i) {
     const std::string& id = IdOf(request, i);
     if (id.empty() || id.size() > kMaxNameBytes) {
       return InvalidArgument("candidate {}: its id has {} bytes; give it one of 1 to {}", i,
                              id.size(), kMaxNameBytes);
     }
-    if (const auto [first, added] = places.emplace(id, i); !added) {
-      return InvalidArgument("candidates {} and {} both have the id {}; send each once",
-                             first->second, i, Quoted(id));
+    if (!seen.insert(Hash(id)).second) {
+      return InvalidArgument("candidate {}: an earlier one has the id {}; send each once", i,
+                             Quoted(id));
     }
   }
   return absl::OkStatus();

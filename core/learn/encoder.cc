@@ -121,8 +121,9 @@ void Encoder::ReadAhead(const Batch::Event& event, Pass& pass) const {
   }
   pass.hinted_ = end;
 
-  // The batch was written by another core.
+  // The batch was written by another core, unless it is a page.
   const Batch& batch = *pass.batch_;
+  if (batch.form != Batch::Form::kEvents) return;
   const auto fetch = [](const auto& values, size_t first, size_t length) {
     for (size_t i = first; i < std::min(first + length, values.size()); i += 4) {
       PrefetchLine(&values[i]);

@@ -110,6 +110,9 @@ class Encoder {
   std::span<const float> FactorsOfNumbers(const Batch::Event& event, Pass& pass) const;
   Term* LookCrosses(std::vector<Crosser::Cross>& crosses, Term* terms, Pass& pass) const;
 
+  // Whether the crosses of this pair of features have a say in a page's scores.
+  bool Hears(uint64_t pair, Pass& pass) const;
+
   // The term of one key, and those of a number that is `z` deviations out.
   Term LookKey(uint64_t key, float x) const;
   std::array<Term, kTermsPerNumber> LookNumber(uint64_t field_key, float z) const;

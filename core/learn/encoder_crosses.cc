@@ -13,8 +13,8 @@ namespace {
 
 constexpr float kFirstScale = 0.3, kLeastScale = 0.03, kMostScale = 3;
 
-// A pair that has fallen below this goes on being learned, but has no say in a page's scores.
-constexpr float kLeastHeard = 0.25;
+// A pair below this is learned all the same, but has yet to earn a say in a page's scores.
+constexpr float kLeastHeard = 0.36;
 
 // Of a scale's logarithm: its variance at first, what that gains with each use, and its longest
 // step.
@@ -101,6 +101,11 @@ Term* Encoder::FindCrosses(Self& self, std::vector<Crosser::Cross>& crosses, Ter
   }
   crosses.erase(kept, crosses.end());
   return term;
+}
+
+bool Encoder::Hears(uint64_t pair, Pass& pass) const {
+  const Relevance* const relevance = FindRelevance(*this, pair, pass);
+  return relevance != nullptr && relevance->scale >= kLeastHeard;
 }
 
 Term* Encoder::LookCrosses(std::vector<Crosser::Cross>& crosses, Term* terms, Pass& pass) const {

@@ -25,6 +25,11 @@ Effect* PageScorer::SumCrosses(const Crosser::Factor& item, const Encoder& encod
   Known& known = known_[item.key % (2 * kSums)];
   crosses_.clear();
   crosser_.CrossWithContext(item, 1, crosses_);
+  const auto heard = [&](const Crosser::Cross& cross) { return encoder.Hears(cross.pair, pass_); };
+  if (std::ranges::none_of(crosses_, heard)) {
+    unheard_[item.field_key % unheard_.size()] = {item.field_key, era_, nullptr};
+    return nullptr;
+  }
   Term* const end = encoder.LookCrosses(crosses_, terms_.data(), pass_);
   known = {item.key, era_, crosses_.empty() ? nullptr : &sums_[sums_used_++]};
   if (known.sum != nullptr) *known.sum = rule.Fold({terms_.data(), end});
@@ -54,6 +59,8 @@ Appeal PageScorer::Score(const Batch::Event& candidate, const Encoder& encoder, 
   Term* end = folded;
   *end++ = AsTerm(&context_, 1);
   for (const Crosser::Factor& item : crosser_.items()) {
+    const Known& field = unheard_[item.field_key % unheard_.size()];
+    if (field.key == item.field_key && field.era == era_) continue;
     const Known& known = known_[item.key % (2 * kSums)];
     Effect* const sum =
         known.key == item.key && known.era == era_ ? known.sum : SumCrosses(item, encoder, rule);

@@ -38,6 +38,7 @@ class PageScorer {
 
   std::vector<Known> known_ = std::vector<Known>(2 * kSums);
   std::vector<Effect> sums_ = std::vector<Effect>(kSums);
+  std::array<Known, 256> unheard_{};  // Features whose crosses have no say, by their keys.
   size_t sums_used_ = 0;
   uint64_t era_ = 0;
 

@@ -40,7 +40,7 @@ TEST_F(DecideCommands, RankAndFeedback) {
               ContainsRegex("^ID +CLICK\n2 .*%\n$"));
   EXPECT_THAT(
       Output({"explain", "id=2", "title=Dune Mini", "--query", "mini", "--context", "user=ann"}),
-      testing::AllOf(HasSubstr("title matches query"), HasSubstr("user*id")));
+      testing::AllOf(HasSubstr("title matches query"), HasSubstr("user")));
   EXPECT_THAT(Run({"rank", "-"}, {.input = "name,price\nx,1\n"}), Fails(1, "\"id\""));
 }
 

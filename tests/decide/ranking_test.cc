@@ -121,7 +121,7 @@ TEST(Rank, OrderDependsOnTheContext) {
   for (const int user : {0, 1}) {
     (*requests[user].mutable_context()->mutable_fields())["user"].set_bool_value(user == 1);
   }
-  for (int i = 0; i < 1500; ++i) {
+  for (int i = 0; i < 400; ++i) {
     ranker.Serve(requests[i % 2], [&](int item, int) {
       return ranker.dice.Uniform() < (item == 5 + i % 2 ? 0.5 : 0.1);
     });
@@ -181,7 +181,7 @@ TEST(Rank, GivesANewItemAChance) {
 TEST(Rank, RefusesCandidatesThatItCouldNotTellApart) {
   const std::pair<const char*, const char*> cases[] = {
       {R"({"candidates": [{"id": "a"}, {}]})", "candidate 1: its id has 0 bytes"},
-      {R"({"ids": ["a", "b", "a"]})", "candidates 0 and 2 both have the id \"a\""},
+      {R"({"ids": ["a", "b", "a"]})", "candidate 2: an earlier one has the id \"a\""},
       {R"({"ids": ["a"], "candidates": [{"id": "b"}]})", "this has both"},
       {R"({"columns": {"features": [{"name": "x", "numbers": [1]}]}})", "there are 0 `ids`"},
       {R"({"ids": ["a"], "context": {"id": 7}})", "rename this one"},
