@@ -60,7 +60,7 @@ absl::StatusOr<double> ProfitLost(const Vw& vw, const VwPricing& pricing, sim::S
   std::fstream keeper(out);
   std::ifstream from_vw(out);
   auto run = std::async(std::launch::async, [&] {
-    const absl::Status status = TimeProgram(vw.Command(arguments)).status();
+    absl::Status status = TimeProgram(vw.Command(arguments)).status();
     keeper.close();
     return status;
   });

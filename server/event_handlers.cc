@@ -62,6 +62,9 @@ absl::Status Enqueue(Registry& models, const Request& request, Charge held, Repl
       response.set_version(learned->version);
       Fill(*learned, queued->probability, response);
     }
+    // The caller may send more at once. The byte that stays has a stopping server wait for this.
+    queued->batch = {};
+    queued->held.Force(1);
     queued->reply(learned.status(), response);
   };
   live->Observe(std::move(write));
@@ -76,7 +79,8 @@ BatchBuilder& StartBatch(const Model& model, Purpose purpose, Batch& batch) {
   return builder;
 }
 
-BatchBuilder& StartSampled(const LiveModel& live, const Model& model, Purpose purpose, size_t events, Batch& batch) {
+BatchBuilder& StartSampled(const LiveModel& live, const Model& model, Purpose purpose,
+                           size_t events, Batch& batch) {
   BatchBuilder& builder = StartBatch(model, purpose, batch);
   if (builder.spec().keeps_names()) live.names().Sample(events, builder);
   return builder;

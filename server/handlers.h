@@ -58,7 +58,8 @@ absl::StatusOr<Asked> Ask(Registry& models, std::string_view name);
 BatchBuilder& StartBatch(const Model& model, Purpose purpose, Batch& batch);
 
 // The same for about this many events, which may be sampled for LiveModel::names.
-BatchBuilder& StartSampled(const LiveModel& live, const Model& model, Purpose purpose, size_t events, Batch& batch);
+BatchBuilder& StartSampled(const LiveModel& live, const Model& model, Purpose purpose,
+                           size_t events, Batch& batch);
 
 // Has `decode(builder)` build such a batch, and counts its names.
 template <typename Decode>

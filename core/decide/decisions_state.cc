@@ -24,7 +24,7 @@ void Decisions::WriteEntry(uint64_t number, const Entry& entry, bool with_events
 void Decisions::WriteChanges(StateWriter& out) {
   std::erase_if(rewritten_, [this](uint64_t number) { return number < state_.first; });
   std::ranges::sort(rewritten_);
-  rewritten_.erase(std::ranges::unique(rewritten_).begin(), rewritten_.end());
+  rewritten_.erase(std::unique(rewritten_.begin(), rewritten_.end()), rewritten_.end());
   const uint64_t first_new = std::max(written_next_, state_.first);
   out.Put(state_);
   out.Put(uint64_t{rewritten_.size() + state_.next - first_new});

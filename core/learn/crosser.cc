@@ -116,8 +116,11 @@ void Crosser::CrossNamed(std::vector<Cross>& crosses) {
 void Crosser::Multiply(std::span<const uint64_t> fields, size_t depth, Cross cross, size_t end,
                        std::vector<Cross>& crosses) const {
   if (depth == fields.size()) return crosses.push_back(cross);
-  for (const Factor& factor :
-       std::ranges::equal_range(named_by_field_, fields[depth], {}, &Factor::field_key)) {
+  const auto first =
+      std::ranges::lower_bound(named_by_field_, fields[depth], {}, &Factor::field_key);
+  const auto last =
+      std::ranges::upper_bound(named_by_field_, fields[depth], {}, &Factor::field_key);
+  for (const Factor& factor : std::span(first, last)) {
     if (crosses.size() == end) return;
     cross.factors[depth] = &factor;
     Multiply(fields, depth + 1, {cross.key + factor.key, 0, cross.x * factor.x, cross.factors}, end,

@@ -12,7 +12,9 @@ namespace {
 
 struct Label {
   std::string feature, value;
-  auto operator<=>(const Label&) const = default;
+  bool operator<(const Label& other) const {
+    return std::tie(feature, value) < std::tie(other.feature, other.value);
+  }
 };
 
 // What each key of the event's numbers and tokens stands for.

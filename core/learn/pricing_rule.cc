@@ -69,7 +69,7 @@ struct PricingRule::Inputs {
   void Add(uint32_t place, float x, Part part) {
     if (count < std::size(items)) items[count++] = {2 * place + part, x};
   }
-  operator std::span<const Input>() const { return {items, count}; }
+  std::span<const Input> all() const { return {items, count}; }
 
   Input items[JointBelief::kMaxWeights];
   size_t count = 0;
@@ -149,7 +149,7 @@ Demand PricingRule::DemandOf(std::span<const Term> terms) const {
       demand.slope_variance += double{VarianceOf(weight, kSlope)} * term.x * term.x;
     }
   }
-  const JointBelief::Moments joint = belief_.MomentsOf(levels, slopes);
+  const JointBelief::Moments joint = belief_.MomentsOf(levels.all(), slopes.all());
   demand.level_variance += std::max(0.0, joint.first_variance);
   demand.slope_variance += std::max(0.0, joint.second_variance);
   demand.covariance = joint.covariance;
@@ -268,7 +268,7 @@ double PricingRule::Step(std::span<const Term> terms, const Example& example) {
     }
   }
   JointBelief::Row direction;
-  s += belief_.Direction(joint, direction);
+  s += belief_.Direction(joint.all(), direction);
 
   const double k = 1 / std::sqrt(1 + kCaution * s);
   const double cautious =

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "tests/server/fixture.h"
+#include "tests/support/certificate.h"
 
 namespace freshet {
 namespace {
@@ -11,15 +12,6 @@ using testing::HasSubstr;
 
 class Guards : public ServerTest {
  protected:
-  // Writes NAME.key and a self-signed NAME.pem for this machine's loopback address.
-  void MakeCertificate(const std::string& name) {
-    const CommandResult made = RunProgram(
-        {"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
-         "-nodes", "-subj", "/CN=" + name, "-addext", "subjectAltName=IP:127.0.0.1", "-keyout",
-         dir_.Path(name + ".key"), "-out", dir_.Path(name + ".pem")});
-    ASSERT_EQ(made.exit_code, 0) << made.err;
-  }
-
   void ConnectWithTls(const std::string& identity = "") {
     Connect(grpc::SslCredentials({ReadFile(dir_.Path("server.pem")),
                                   ReadFile(dir_.Path(identity + ".key")),
@@ -151,7 +143,7 @@ TEST_F(Guards, ListeningBeyondLoopbackNeedsAuthenticationOrAFlag) {
 }
 
 TEST_F(Guards, Tls) {
-  MakeCertificate("server");
+  MakeCertificate(dir_, "server");
   Start({"--tls-cert", dir_.Path("server.pem"), "--tls-key", dir_.Path("server.key")});
   EXPECT_THAT(Call(&Stub::Ping), IsError(Code::kUnavailable, ""));
   ConnectWithTls();
@@ -159,7 +151,7 @@ TEST_F(Guards, Tls) {
 }
 
 TEST_F(Guards, MutualTls) {
-  for (const char* name : {"server", "friend", "stranger"}) MakeCertificate(name);
+  for (const char* name : {"server", "friend", "stranger"}) MakeCertificate(dir_, name);
   Start({"--tls-cert", dir_.Path("server.pem"), "--tls-key", dir_.Path("server.key"),
          "--tls-client-ca", dir_.Path("friend.pem")});
   for (const char* identity : {"", "stranger"}) {
