@@ -30,7 +30,7 @@ constexpr double kFirstMove = 0.25, kSettlingEvents = 1000;
 // Where nearly all refuse, a model learns too little to find out that its prices are far too high.
 // So a share of quotes then leap to any lower price: many while it has seen few sales, or while it
 // thinks that price hardly matters, as a log in which dear things sold well can teach it.
-constexpr double kDoubtfulMargin = -1.5, kDoubtfulSlope = -1.5;
+constexpr double kHopelessMargin = -3.5, kDoubtfulMargin = -1.5, kDoubtfulSlope = -1.5;
 constexpr double kFirstShareOfLeaps = 0.4, kSettlingSales = 15, kShareOfLeapsInDrought = 0.15;
 
 // The prices that a request allows.
@@ -157,9 +157,10 @@ double Explore(const Demand& demand, double cost, const Range& range, std::mt199
   const double youth = 1 / std::sqrt(1 + demand.experience / kSettlingEvents);
   double move = kFirstMove * std::sqrt(youth) * normal(random) / std::max(1.0, -demand.slope);
   double leaps = demand.in_drought ? kShareOfLeapsInDrought : 0;
-  if (demand.MarginAt(peak) < kDoubtfulMargin) {
-    const double doubt = 1 / (1 + demand.sales / kSettlingSales);
-    leaps += kFirstShareOfLeaps * std::max(doubt, demand.slope > kDoubtfulSlope ? youth : 0);
+  if (demand.slope > kDoubtfulSlope && demand.MarginAt(peak) < kDoubtfulMargin) {
+    leaps += kFirstShareOfLeaps * youth;
+  } else if (demand.MarginAt(peak) < kHopelessMargin) {
+    leaps += kFirstShareOfLeaps / (1 + demand.sales / kSettlingSales);
   }
   std::uniform_real_distribution<double> uniform;
   if (uniform(random) < leaps) {
