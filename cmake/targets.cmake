@@ -26,7 +26,8 @@ function(freshet_library name)
   add_library(${name} STATIC ${ARG_SOURCES})
   freshet_join_sources(${name})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
-  target_link_libraries(${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE} freshet_warnings)
+  target_link_libraries(${name} PUBLIC ${ARG_PUBLIC}
+    PRIVATE ${ARG_PRIVATE} $<BUILD_INTERFACE:freshet_warnings>)
 endfunction()
 
 # freshet_program(NAME SOURCES ... LIBRARIES ...) leaves the program in the build folder's root.
