@@ -9,6 +9,7 @@
 #include <memory>
 
 #include "cli/flags.h"
+#include "cli/settings.h"
 
 namespace freshet::cli {
 namespace {
@@ -70,11 +71,13 @@ void AddServeCommand(CLI::App& app, Action& action) {
   auto [command, flags] =
       AddCommand(app, action, "serve", "Run the server",
                  "freshet serve\n"
+                 "  freshet serve --config /etc/freshet/freshet.toml --log-format json\n"
                  "  freshet serve --data-dir /var/lib/freshet --listen 0.0.0.0:50051 \\\n"
                  "      --tls-cert cert.pem --tls-key key.pem --token-file tokens",
                  &Serve);
   ServerOptions& options = flags.options;
   options.models.data_dir = "freshet-data";
+  AddSettings(command, flags);
   const auto add = [&command = command](const char* name, auto& value, const char* type,
                                         const char* help) {
     return command.add_option(name, value, help)->type_name(type)->check(NotEmpty());
@@ -97,6 +100,10 @@ void AddServeCommand(CLI::App& app, Action& action) {
           "sync: neither loses anything\nperiodic: either loses up to a minute")
       ->type_name("MODE")
       ->check(CLI::IsMember(kModes));
+  add("--log-format", flags.log.format, "FORMAT", "Of the log on stderr (text)")
+      ->check(CLI::IsMember({"text", "json"}));
+  add("--log-level", flags.log.level, "LEVEL", "The least that is logged (info)")
+      ->check(CLI::IsMember({"debug", "info", "warning", "error"}));
 
   add("--tls-cert", options.tls_cert, "FILE", "Speak only TLS, with this PEM chain")
       ->group("Access");
@@ -178,6 +185,10 @@ void AddStatusCommand(CLI::App& app, Action& action) {
 
 void AddModelCommand(CLI::App& app, Action& action) {
   CLI::App& model = *app.add_subcommand("model", "Manage a server's models");
+  model.require_subcommand(0, 1);
+  model.footer(
+      "Examples:\n  freshet model create clicks --categorical postcode\n  freshet model list\n"
+      "  freshet model export clicks clicks.model");
   const auto add = [&](const std::string& name, const char* summary, const char* example,
                        absl::Status (*run)(const ModelFlags&)) {
     const auto added =

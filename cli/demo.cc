@@ -150,6 +150,7 @@ absl::Status Perform(const DemoFlags& flags, const Server& server, Interruption&
 
 absl::Status Demo(const DemoFlags& flags) {
   Interruption interruption;
+  StartLogging({.level = "warning"});
   ServerOptions options;
   options.listen = options.http = "127.0.0.1:0";
   options.models.durability = Durability::kPeriodic;

@@ -1,6 +1,5 @@
 // freshet serve: runs the server until a signal stops it.
 #include <malloc.h>
-#include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -30,7 +29,6 @@ uint64_t AvailableMemory() {
 
 // Returns the signals that stop the server, blocked here and in every thread started later.
 sigset_t PrepareProcess() {
-  spdlog::set_default_logger(spdlog::stderr_logger_mt("freshet"));
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
@@ -56,6 +54,12 @@ sigset_t PrepareProcess() {
 absl::Status Serve(const ServeFlags& flags) {
   ServerOptions options = flags.options;
   const sigset_t stop = PrepareProcess();
+  StartLogging(flags.log);
+  for (const std::string& origin : flags.origins) spdlog::debug("{}", origin);
+  for (const std::string& name : flags.stray_variables) {
+    spdlog::warn("the variable {} is not a setting, and is ignored; see `freshet serve --help`",
+                 Quoted(name));
+  }
   options.models.max_memory_bytes = flags.max_memory_bytes.value_or(AvailableMemory() / 2);
   ASSIGN_OR_RETURN(const std::unique_ptr<Server> server, Server::Start(options));
   spdlog::info("models are kept in {}",

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/logging.h"
 #include "core/formats/event_reader.h"
 #include "freshet/options.h"
 #include "freshet/v1/config.pb.h"
@@ -29,6 +30,10 @@ struct FileFlags {
 struct ServeFlags {
   ServerOptions options;
   std::optional<uint64_t> max_memory_bytes;
+  LogOptions log;
+
+  // For the log: where each setting came from, if not a flag; and variables that set nothing.
+  std::vector<std::string> origins, stray_variables;
 };
 absl::Status Serve(const ServeFlags& flags);
 

@@ -29,8 +29,12 @@ freshet_library(freshet_server
   SOURCES access.cc backend.cc convergence_handlers.cc decision_handlers.cc event_handlers.cc explain_handlers.cc grpc_service.cc
           model_handlers.cc observe_stream.cc server.cc shadow_handlers.cc transfer_streams.cc watch_stream.cc
           dispatch.cc http/routes.cc metrics/exposition.cc
-  PUBLIC freshet_base
+          declared_models.cc library_logs.cc
+  PUBLIC freshet_base freshet_messages
   PRIVATE freshet_models freshet_proto ${GRPC_REFLECTION} OpenSSL::Crypto absl::strings
           freshet_dashboard freshet_http freshet_json ${PROMETHEUS_CORE})
 target_link_libraries(freshet_server INTERFACE $<TARGET_OBJECTS:freshet_health>)
 add_dependencies(freshet_server freshet_health)
+if(TARGET absl::log_initialize)
+  target_link_libraries(freshet_server PRIVATE absl::log_globals absl::log_initialize absl::log_sink_registry)
+endif()

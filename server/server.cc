@@ -2,7 +2,6 @@
 
 #include <absl/strings/numbers.h>
 #include <arpa/inet.h>
-#include <grpc/support/log.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <spdlog/spdlog.h>
@@ -10,6 +9,7 @@
 
 #include "server/grpc_calls.h"
 #include "server/http/routes.h"
+#include "server/library_logs.h"
 
 namespace freshet {
 namespace {
@@ -153,9 +153,9 @@ class RunningServer final : public Server {
     address_ = address;
     builder.AddListeningPort(this->address(), Credentials(tls), &address_.port);
     builder.RegisterService(service_.get());
-    gpr_set_log_function([](gpr_log_func_args*) {});  // The message below says it more plainly.
+    MuteLibraryLogs(true);  // The message below says it more plainly.
     server_ = builder.BuildAndStart();
-    gpr_set_log_function(nullptr);
+    MuteLibraryLogs(false);
     if (server_ == nullptr) {
       return Error(
           absl::StatusCode::kUnavailable,
@@ -246,6 +246,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
   ASSIGN_OR_RETURN(const http::Tls tls, ReadTls(options));
   ASSIGN_OR_RETURN(Access access, ReadAccess(options.token_file));
   ASSIGN_OR_RETURN(std::unique_ptr<Registry> models, Registry::Open(options.models));
+  RETURN_IF_ERROR(ApplyDeclaredModels(options, models->List().size(), *models));
   auto server = std::make_unique<RunningServer>(std::move(models), std::move(access), options);
   RETURN_IF_ERROR(server->ListenForGrpc(options, address, tls));
   if (http_address) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "server/declared_models.h"
 #include "server/models/options.h"
 
 namespace freshet {
@@ -22,6 +23,7 @@ struct ServerOptions {
   std::vector<std::string> http_hosts;
 
   RegistryOptions models;
+  std::vector<DeclaredModel> declared_models;
 
   // Paths. With a certificate and key the server speaks only TLS; with a client CA too, only to
   // clients whose certificate that CA signed. For the token file, see Access.

@@ -1,0 +1,98 @@
+#include "server/declared_models.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+#include "core/learn/config.h"
+#include "server/models/registry.h"
+#include "server/server.h"
+
+namespace freshet {
+namespace {
+
+// In the order of applying: first the changes that may yet find too little memory.
+enum class ModelChange { kShrink, kCreate, kUpdate, kNone };
+
+// Tries the declared settings on an empty twin of `model`, and asks whether they suit what it
+// holds.
+absl::StatusOr<ModelChange> Rehearse(const DeclaredModel& declared, const Model& model) {
+  if (declared.fields.empty()) return ModelChange::kNone;
+  const Model::Summary now = model.Summarise();
+  ASSIGN_OR_RETURN(const std::unique_ptr<Model> twin, Model::Create(now.config));
+  RETURN_IF_ERROR(twin->Update(declared.config, declared.fields));
+  const v1::ModelConfig next = twin->Summarise().config;
+  if (next.SerializeAsString() == now.config.SerializeAsString()) return ModelChange::kNone;
+
+  const auto refuse = [](std::string_view loss) {
+    return Error(absl::StatusCode::kFailedPrecondition,
+                 "{}; undo that change, or declare a model of another name", loss);
+  };
+  if (next.price_feature() != now.config.price_feature() &&
+      (model.has_learned() || model.decision_counts().pending() > 0)) {
+    return refuse("it has learned or tracked events, so its price-feature cannot change");
+  }
+  if (next.rule() != now.config.rule() && model.has_learned()) {
+    return refuse(fmt::format(R"(rule "{}" cannot use what rule "{}" has learned)", next.rule(),
+                              now.config.rule()));
+  }
+  const size_t room = BytesForFeatures(next);
+  if (room >= BytesForFeatures(now.config)) return ModelChange::kUpdate;
+  if (now.memory_bytes <= room - room / 8) return ModelChange::kShrink;  // An eighth is for names.
+  return refuse(fmt::format("its {} features may not fit in a max-memory of {} bytes", now.features,
+                            next.max_memory_bytes()));
+}
+
+absl::StatusOr<ModelChange> PlanChange(const DeclaredModel& declared, const Registry& models) {
+  const auto live = models.Find(declared.name);
+  if (absl::IsNotFound(live.status())) {
+    RETURN_IF_ERROR(Model::Create(declared.config).status());
+    return ModelChange::kCreate;
+  }
+  RETURN_IF_ERROR(live.status());
+  const auto model = (*live)->Current();
+  if (model.ok()) return Rehearse(declared, **model);
+  spdlog::warn("model {} cannot be read, so it is not given the settings in {}",
+               Quoted(declared.name), declared.origin);
+  return ModelChange::kNone;
+}
+
+absl::Status ApplyChange(ModelChange change, const DeclaredModel& declared, Registry& models) {
+  if (change == ModelChange::kNone) return absl::OkStatus();
+  if (change == ModelChange::kCreate) {
+    RETURN_IF_ERROR(models.Create(declared.name, declared.config).status());
+  } else {
+    ASSIGN_OR_RETURN(const std::shared_ptr<LiveModel> live, models.Find(declared.name));
+    RETURN_IF_ERROR(live->Update(declared.config, declared.fields));
+  }
+  spdlog::info("{} model {}, as in {}", change == ModelChange::kCreate ? "created" : "updated",
+               Quoted(declared.name), declared.origin);
+  return absl::OkStatus();
+}
+
+std::string PlaceOf(const DeclaredModel& declared) {
+  return fmt::format("{}: model {}", declared.origin, Quoted(declared.name));
+}
+
+}  // namespace
+
+absl::Status ApplyDeclaredModels(const ServerOptions& options, size_t present, Registry& models) {
+  std::vector<std::pair<ModelChange, const DeclaredModel*>> plan;
+  for (const DeclaredModel& declared : options.declared_models) {
+    const absl::StatusOr<ModelChange> change = PlanChange(declared, models);
+    RETURN_IF_ERROR(Annotate(change.status(), PlaceOf(declared)));
+    if (*change == ModelChange::kCreate && ++present > options.models.max_models) {
+      return Error(absl::StatusCode::kResourceExhausted,
+                   "{} would pass the limit of {} models; declare fewer, or raise --max-models",
+                   PlaceOf(declared), options.models.max_models);
+    }
+    plan.emplace_back(*change, &declared);
+  }
+  std::ranges::sort(plan);
+  for (const auto& [change, declared] : plan) {
+    RETURN_IF_ERROR(Annotate(ApplyChange(change, *declared, models), PlaceOf(*declared)));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace freshet
