@@ -4,3 +4,13 @@ if(NOT FRESHET_CORE_ONLY)
   target_compile_definitions(freshet_server_process PRIVATE FRESHET_PROGRAM="$<TARGET_FILE:freshet>")
   add_dependencies(freshet_server_process freshet)
 endif()
+
+# The system's comes first, because another on the PATH would not see Debian's packages.
+find_program(FRESHET_PYTHON python3 HINTS /usr/bin REQUIRED)
+
+# freshet_python_test(NAME SCRIPT [ARGS ...]) registers a script, which can import servers.py.
+function(freshet_python_test name script)
+  add_test(NAME ${name} COMMAND ${FRESHET_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77 ENVIRONMENT
+    "BUILD_FOLDER=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support")
+endfunction()
