@@ -1,0 +1,7 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: freshet
+resources: [common, freshet.yaml]
+images:
+  # Name the image that you built and pushed.
+  - {name: freshet, newName: freshet, newTag: 0.1.0}
