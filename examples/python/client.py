@@ -38,9 +38,10 @@ def connect(address: str, tls_ca: str | None) -> grpc.Channel:
 
 
 # One channel serves every thread of the process.
-stub = freshet_pb2_grpc.FreshetStub(
-    connect(os.getenv("FRESHET_SERVER", "127.0.0.1:50051"), os.getenv("FRESHET_TLS_CA"))
-)
+channel = connect(os.getenv("FRESHET_SERVER", "127.0.0.1:50051"), os.getenv("FRESHET_TLS_CA"))
+# A channel that nobody watches takes several seconds more to notice that the server is back.
+channel.subscribe(lambda state: None, try_to_connect=True)
+stub = freshet_pb2_grpc.FreshetStub(channel)
 metadata = [("authorization", f"Bearer {token}")] if (token := os.getenv("FRESHET_TOKEN")) else []
 
 
