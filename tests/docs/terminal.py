@@ -16,7 +16,7 @@ SERVES = re.compile(r"freshet serve\b(?!.*--help)|^\./dev run *(#|$)", re.S)
 
 
 class Terminal:
-    """Commands share variables and a working folder, as if typed one after another.
+    """Commands share variables, functions and a working folder, as if typed one after another.
 
     Each port that `text` names stands for a free one on loopback.
     """
@@ -74,7 +74,7 @@ class Terminal:
     def start(self, command):
         state = shlex.quote(str(self.folder / "state"))
         lines = [f'. {state}; cd "$PWD"; set -aeo pipefail', self.localise(command)]
-        lines.append(f"declare -px >{state}.$$; mv {state}.$$ {state}")
+        lines.append(f"(declare -px; declare -f) >{state}.$$; mv {state}.$$ {state}")
         log = self.folder / f"{len(self.jobs)}.log"
         self.jobs.append(Job(["bash", "-c", "\n".join(lines)], log, cwd=self.clone, env=self.env))
         return self.jobs[-1]
@@ -82,7 +82,8 @@ class Terminal:
     def finish(self, job, status=0):
         until(job.ended, job.output)
         code = job.process.returncode
-        assert code == status, f"the exit code is {code}, after:\n{job.output()}"
+        command = job.process.args[-1].splitlines()[1:-1]
+        assert code == status, "\n".join([f"exit code {code} from", *command, job.output()])
         return job
 
     def run(self, command):
