@@ -9,6 +9,10 @@
 #include <string>
 #include <string_view>
 
+#if GOOGLE_PROTOBUF_VERSION >= 4022000
+#include <utf8_validity.h>
+#endif
+
 namespace freshet {
 inline namespace client {
 namespace input {
@@ -23,7 +27,11 @@ inline constexpr size_t kMaxMessageBytes = size_t{64} << 20;
 
 // Protobuf cannot parse a message that has anything else in a `string` field.
 inline bool IsUtf8(std::string_view text) {
+#if GOOGLE_PROTOBUF_VERSION >= 4022000
+  return utf8_range::IsStructurallyValid(text);
+#else
   return google::protobuf::internal::IsStructurallyValidUTF8(text.data(), text.size());
+#endif
 }
 
 // A message about one feature, whose name is escaped and cut short.

@@ -22,8 +22,7 @@ inline constexpr size_t kQuickBytes = 32 << 10;
 template <typename Proto>
 class OnArena {
  public:
-  OnArena()
-      : arena_(Options()), message_(*google::protobuf::Arena::CreateMessage<Proto>(&arena_)) {}
+  OnArena() : arena_(Options()), message_(*Proto::default_instance().New(&arena_)) {}
 
   Proto& message() { return message_; }
 

@@ -174,7 +174,7 @@ absl::Status ReadOne(element json, pb::Message& message, const FieldDescriptor* 
       const auto* value = json.is_string()
                               ? type.FindValueByName(std::string(StringOf(json)))
                               : type.FindValueByNumber(NumberOf<int32_t>(json).value_or(-1));
-      if (value == nullptr) return Expected("a value of " + type.full_name(), json);
+      if (value == nullptr) return Expected(fmt::format("a value of {}", type.full_name()), json);
       return to.Put(value, &R::SetEnum, &R::AddEnum);
     }
     case FieldDescriptor::CPPTYPE_STRING: {
@@ -246,7 +246,7 @@ absl::Status ReadMessage(element json, pb::Message& message) {
       return ReadMask(json, static_cast<pb::FieldMask&>(message));
     default:
       if (pb::util::JsonStringToMessage(simdjson::minify(json), &message).ok()) return {};
-      return Expected("a " + type.full_name(), json);
+      return Expected(fmt::format("a {}", type.full_name()), json);
   }
   if (!json.is_object()) return Expected("an object", json);
   absl::InlinedVector<const FieldDescriptor*, 16> seen;
@@ -256,7 +256,7 @@ absl::Status ReadMessage(element json, pb::Message& message) {
     if (std::ranges::count(seen, field) > 0) return Repeated(field->name());
     seen.push_back(field);
     if (const absl::Status status = ReadField(member, message, field); !status.ok()) {
-      return Within("." + field->name(), status);
+      return Within(fmt::format(".{}", field->name()), status);
     }
   }
   return absl::OkStatus();

@@ -4,6 +4,7 @@
 #include <absl/status/status.h>
 #include <absl/status/statusor.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>  // For fmt::join, since fmt 11.
 
 #include <string>
 #include <string_view>
