@@ -17,8 +17,7 @@ constexpr uint64_t kSparseSeed = 1;
 constexpr double kLargestSparse = 1e9;
 
 Batch::Token SparseToken(std::string_view name, double value) {
-  return {Hash(name, kSparseSeed), static_cast<float>(Within(value, kLargestSparse)),
-          Batch::Token::kSparse};
+  return {Hash(name, kSparseSeed), static_cast<float>(value), Batch::Token::kSparse};
 }
 
 uint64_t IdKey(std::string_view id) { return id.empty() ? 0 : Hash(id) | 1; }
@@ -131,6 +130,7 @@ void BatchBuilder::Start(std::shared_ptr<const FeatureSpec> spec, Purpose purpos
 void BatchBuilder::Fail(absl::Status error) { error_.Update(std::move(error)); }
 
 BatchBuilder::Field BatchBuilder::Intern(std::string_view name) {
+  if (!IsPlainAscii(name) && name.size() <= kMaxNameBytes) name = CanonicalText(name, scratch_);
   const uint64_t key = Hash(name);
   if (const auto known = field_of_key_.find(key); known != field_of_key_.end()) {
     return known->second;
@@ -204,16 +204,36 @@ void BatchBuilder::AddNumberSlowly(Field field, double value) {
   AddCategory(field, NumberAsText(value));
 }
 
-uint64_t BatchBuilder::LongCategoryKey(Field field, std::string_view value) {
+FRESHET_FLATTEN [[gnu::noinline]] void BatchBuilder::AddAnyCategory(Field field,
+                                                                    std::string_view value) {
+  AddCategory(field, value, CategoryKey(field, value));
+}
+
+[[gnu::noinline]] uint64_t BatchBuilder::AnyCategoryKey(Field field, std::string_view value) {
   const Batch::Field& info = batch_->fields[field];
-  if (value.size() <= kMaxCategoryBytes || info.traits.ignored) return Hash(value, info.key);
+  if (value.size() <= kMaxCategoryBytes) {
+    return Hash(IsPlainAscii(value) ? value : CanonicalText(value, scratch_), info.key);
+  }
+  if (info.traits.ignored) return Hash(value, info.key);
   Fail(InvalidArgument("feature {} has a value of {} bytes and the limit is {}; shorten it",
                        Quoted(info.name), value.size(), kMaxCategoryBytes));
   return 0;
 }
 
 FRESHET_FLATTEN void BatchBuilder::AddSparse(std::string_view name, double value) {
-  if (!std::isfinite(value) || name.size() > kMaxNameBytes || naming_) [[unlikely]] {
+  if (!(std::abs(value) <= kLargestSparse) || naming_ || !tokens_.HasRoom() ||
+      !IsShortAndPlain(name)) [[unlikely]] {
+    return AddAnySparse(name, value);
+  }
+  if (const Batch::Token token = SparseToken(name, value); token.x != 0) {
+    tokens_.values[tokens_.count++] = token;
+  }
+}
+
+FRESHET_FLATTEN [[gnu::noinline]] void BatchBuilder::AddAnySparse(std::string_view name,
+                                                                  double value) {
+  if (!(std::abs(value) <= kLargestSparse) || naming_ || name.size() > kMaxNameBytes ||
+      !IsPlainAscii(name)) [[unlikely]] {
     return AddSparseSlowly(name, value);
   }
   if (const Batch::Token token = SparseToken(name, value); token.x != 0) tokens_.Push(token);
@@ -223,7 +243,9 @@ FRESHET_FLATTEN void BatchBuilder::AddSparse(std::string_view name, double value
   if (!error_.ok()) return;
   if (!std::isfinite(value)) return Fail(NotFinite(name, value));
   if (name.size() > kMaxNameBytes) return Fail(TooLong("sparse name", name, kMaxNameBytes));
-  if (const Batch::Token token = SparseToken(name, value); token.x != 0) AddToken(token, name, "");
+  name = CanonicalText(name, scratch_);
+  const Batch::Token token = SparseToken(name, Within(value, kLargestSparse));
+  if (token.x != 0) AddToken(token, name, "");
 }
 
 absl::Status BatchBuilder::EndContext() {

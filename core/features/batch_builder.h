@@ -9,6 +9,7 @@
 #include "core/base/flatten.h"
 #include "core/base/hash.h"
 #include "core/features/batch.h"
+#include "core/features/canonical.h"
 #include "core/features/event_sink.h"
 #include "core/features/key_sort.h"
 #include "core/features/limits.h"
@@ -27,7 +28,8 @@ enum class Purpose {
 };
 
 // Validates and hashes raw events into a Batch. It touches no model, so it can run on another
-// thread than the learner. Reusing a builder and a batch avoids all allocation.
+// thread than the learner. Reusing a builder and a batch avoids all allocation. Names and
+// categories count as their CanonicalText.
 //
 //   builder.Start(model.spec(), Purpose::kLearn, batch);
 //   reader.Read(256, builder);
@@ -47,17 +49,23 @@ class BatchBuilder final : public EventSink {
     numbers_.Push({info.key, value});
   }
   FRESHET_FLATTEN void AddCategory(Field field, std::string_view value) override {
-    AddCategory(field, value, CategoryKey(field, value));
+    // With no call but the last, this saves no registers, which pays for looking at the text.
+    const Batch::Field& info = batch_->fields[field];
+    if (info.plain != FieldKind::kCategory || matching_ || !tokens_.HasRoom() ||
+        !IsShortAndPlain(value)) [[unlikely]] {
+      return AddAnyCategory(field, value);
+    }
+    tokens_.values[tokens_.count++] = {Hash(value, info.key), 1, field};
   }
   void AddSparse(std::string_view name, double value) override;
   absl::Status EndEvent(const Outcome& outcome) override;
 
   // AddCategory in two halves, for a value that recurs.
   uint64_t CategoryKey(Field field, std::string_view value) {
-    if (value.size() > 16) [[unlikely]] {
-      return LongCategoryKey(field, value);
+    if (!IsShortAndPlain(value)) [[unlikely]] {
+      return AnyCategoryKey(field, value);
     }
-    return Hash(value, batch_->fields[field].key);  // Inlined, this is only its short form.
+    return Hash(value, batch_->fields[field].key);
   }
   void AddCategory(Field field, std::string_view value, uint64_t key) {
     if (batch_->fields[field].plain != FieldKind::kCategory) [[unlikely]] {
@@ -94,16 +102,19 @@ class BatchBuilder final : public EventSink {
   template <typename T>
   struct Pending {
     void Push(const T& value) {
-      if (count < values.size() || Grow()) values[count++] = value;
+      if (HasRoom() || Grow()) values[count++] = value;
     }
+
+    bool HasRoom() const { return count < room; }
 
     // Past the limit it refuses, and so will Store.
     [[gnu::noinline]] bool Grow() {
-      if (count <= kMaxEventValues) values.resize(2 * count + 16);
-      return count < values.size();
+      if (count <= kMaxEventValues) values.resize(room = 2 * count + 16);
+      return HasRoom();
     }
 
     std::vector<T> values;
+    size_t room = 0;  // values.size(), which takes longer to work out.
     size_t count = 0;
     size_t shared = 0;
     KeySorter sorter;
@@ -121,10 +132,17 @@ class BatchBuilder final : public EventSink {
     uint32_t words;  // A bit for each word of the query.
   };
 
+  // For such text an inlined Hash is only its short forms.
+  static bool IsShortAndPlain(std::string_view text) {
+    return text.size() <= 32 && IsPlainAscii(text);
+  }
+
   // Whether `field` may take a value of this kind; if not, fails the event.
   bool Admit(Field field, FieldKind kind);
   void AddNumberSlowly(Field field, double value);
-  uint64_t LongCategoryKey(Field field, std::string_view value);
+  void AddAnyCategory(Field field, std::string_view value);
+  uint64_t AnyCategoryKey(Field field, std::string_view value);
+  void AddAnySparse(std::string_view name, double value);
   void AddSparseSlowly(std::string_view name, double value);
   absl::Status Store(const Outcome& outcome);
   absl::Status StoreValues(Batch::Event& event);
@@ -151,6 +169,7 @@ class BatchBuilder final : public EventSink {
   Pending<Batch::Token> tokens_;
   Extras extras_, shared_extras_;
   absl::Status error_;
+  std::string scratch_;  // For CanonicalText.
 
   bool naming_ = false, matching_ = false;
   absl::flat_hash_map<uint64_t, uint32_t> segment_of_key_;

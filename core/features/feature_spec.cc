@@ -1,19 +1,19 @@
 #include "core/features/feature_spec.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
 
 #include "core/base/hash.h"
 #include "core/base/status.h"
+#include "core/features/canonical.h"
 
 namespace freshet {
 namespace {
 
 std::vector<std::string> NamesIn(std::string_view cross) {
   std::vector<std::string> names = absl::StrSplit(std::string(cross), '*');
-  for (std::string& name : names) absl::StripAsciiWhitespace(&name);
+  for (std::string& name : names) name = CanonicalText(name);
   return names;
 }
 
@@ -23,7 +23,7 @@ absl::StatusOr<FeatureSpec> FeatureSpec::From(const v1::ModelConfig& config) {
   FeatureSpec spec;
   spec.keeps_names_ = !config.has_keep_names() || config.keep_names();
   const auto traits = [&spec](const std::string& name) -> Traits& {
-    return spec.traits_[Hash(name)];
+    return spec.traits_[Hash(CanonicalText(name))];
   };
   for (const std::string& name : config.categorical()) traits(name).categorical = true;
   for (const std::string& name : config.text()) traits(name).categorical = traits(name).text = true;
@@ -34,8 +34,8 @@ absl::StatusOr<FeatureSpec> FeatureSpec::From(const v1::ModelConfig& config) {
   }
   if (const std::string& name = config.price_feature(); !name.empty()) {
     traits(name).price = true;
-    spec.price_name_ = name;
-    spec.price_key_ = Hash(name);
+    spec.price_name_ = CanonicalText(name);
+    spec.price_key_ = Hash(spec.price_name_);
   }
   if (config.crosses_size() > static_cast<int>(kMaxCrosses)) {
     return InvalidArgument("config.crosses has {} entries and the limit is {}; list fewer",

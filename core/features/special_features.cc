@@ -80,7 +80,7 @@ void BatchBuilder::AddWords(Field field, const Words& words) {
   if (traits.text) {
     AddWords(field, splitter_.Split(value, WordSplitter::Singles::kIfAlone));
   } else {
-    AddToken({key, 1, field}, info.name, value);
+    AddToken({key, 1, field}, info.name, naming_ ? CanonicalText(value, scratch_) : value);
   }
   if (matching_) MatchQuery(field, value, key);
   if (!traits.text && !traits.segment && !naming_) info.plain = FieldKind::kCategory;
@@ -113,7 +113,7 @@ void BatchBuilder::AddLogarithm(Field field, double value) {
 void BatchBuilder::AddSegment(Field field, std::string_view value, uint64_t key) {
   const auto [found, added] = segment_of_key_.emplace(key, batch_->segments.size() + 1);
   if (added) {
-    batch_->segments.push_back({key, "", std::string(value.substr(0, kMaxNameBytes))});
+    batch_->segments.push_back({key, "", CanonicalText(value.substr(0, kMaxNameBytes))});
     batch_->name_bytes += batch_->segments.back().value.size() + kBytesPerName;
   }
   const uint32_t before = std::exchange(extras_.segment, found->second);

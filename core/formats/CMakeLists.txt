@@ -11,4 +11,5 @@ freshet_library(freshet_formats
   PUBLIC freshet_base
   PRIVATE
     absl::flat_hash_map absl::flat_hash_set absl::inlined_vector absl::node_hash_map
-    absl::strings absl::time FastFloat::fast_float hwy::hwy simdjson::simdjson ZLIB::ZLIB)
+    absl::strings absl::time FastFloat::fast_float freshet_canonical hwy::hwy simdjson::simdjson
+    ZLIB::ZLIB)

@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "core/base/status.h"
+#include "core/features/canonical.h"
 #include "core/features/limits.h"
 #include "core/formats/amounts.h"
 #include "core/formats/csv_cells.h"
@@ -35,6 +36,7 @@ std::vector<Row> FirstRows(Sample sample) {
       rows.push_back({{std::string(*text)}, *text, records});
     } else if (!splitter.AllEmpty()) {
       rows.push_back({{splitter.cells().begin(), splitter.cells().end()}, *text, records});
+      for (std::string& cell : rows.back().cells) cell = CanonicalText(cell);
     }
   }
   return rows;

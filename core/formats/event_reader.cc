@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/features/canonical.h"
 #include "core/formats/csv_header.h"
 #include "core/formats/detect_format.h"
 #include "core/formats/labels.h"
@@ -25,11 +26,23 @@ absl::StatusOr<std::optional<Format>> FormatNamed(std::string_view name) {
   return InvalidArgument("the format {} is unknown; use csv, jsonl, libsvm or vw", Quoted(name));
 }
 
+// The parsers compare them with a file's names, which they make canonical too.
+ReaderOptions WithCanonicalNames(ReaderOptions options) {
+  for (std::string* name : {&options.label, &options.weight, &options.id}) {
+    *name = CanonicalText(*name);
+  }
+  for (auto* names : {&options.columns, &options.categorical, &options.numeric,
+                      &options.model_categorical, &options.model_names, &options.model_ignored}) {
+    for (std::string& name : *names) name = CanonicalText(name);
+  }
+  return options;
+}
+
 class TextEventReader final : public EventReader {
  public:
   TextEventReader(std::unique_ptr<ByteSource> source, std::string name, ReaderOptions options)
       : name_(std::move(name)),
-        options_(std::move(options)),
+        options_(WithCanonicalNames(std::move(options))),
         records_(std::move(source)),
         labels_(options_.positive) {}
 

@@ -6,6 +6,7 @@
 #include <deque>
 
 #include "core/base/status.h"
+#include "core/features/canonical.h"
 #include "core/features/limits.h"
 #include "core/formats/column_types.h"
 #include "core/formats/text.h"
@@ -37,13 +38,14 @@ std::string NumberText(element number) {
 
 // Gathers the values under each full name, as text.
 struct Tally {
-  void Add(const std::string& name, element value, int depth) {
+  void Add(std::string name, element value, int depth) {
     if (object members; value.get(members) == simdjson::SUCCESS) {
       if (depth > kMaxNesting || name.size() > kMaxNameBytes) return;
       for (const auto [key, member] : members)
         Add(fmt::format("{}.{}", name, key), member, depth + 1);
       return;
     }
+    if (!IsPlainAscii(name)) name = CanonicalText(name);
     if (columns.size() == kMostKeys && !places.contains(name)) return;
     const auto [place, is_new] = places.try_emplace(name, columns.size());
     if (is_new) columns.emplace_back().name = name;
@@ -97,7 +99,10 @@ absl::Status JsonKeys::Survey(Sample sample) {
     object event;
     if (parser.parse(line->data(), line->size(), false).get(event) != simdjson::SUCCESS) continue;
     if (IsRequest(event)) break;
-    for (const auto [key, value] : event) tally.Add(std::string(key), value, 1);
+    for (const auto [key, value] : event) {
+      if (!IsPlainAscii(key)) spellings_.try_emplace(CanonicalText(key), key);
+      tally.Add(std::string(key), value, 1);
+    }
   }
   for (SampledColumn& column : tally.columns) {
     column.is_feature =
@@ -112,7 +117,7 @@ absl::Status JsonKeys::Survey(Sample sample) {
 }
 
 absl::StatusOr<Column*> JsonKeys::Find(std::string_view name) {
-  const SampledColumn late{.name = std::string(name), .cells = {}};
+  const SampledColumn late{.name = CanonicalText(name), .cells = {}};
   if (const auto found = keys_.find(late.name); found != keys_.end()) return &found->second;
   if (keys_.size() >= kMostKeys) return nullptr;
   ReaderOptions options = options_;
@@ -120,6 +125,13 @@ absl::StatusOr<Column*> JsonKeys::Find(std::string_view name) {
   ASSIGN_OR_RETURN(const std::vector<Column> columns,
                    DecideColumns({&late, 1}, ',', /*whole_file=*/false, options));
   return &keys_.emplace(late.name, columns[0]).first->second;
+}
+
+std::string JsonKeys::SpellingOf(const std::string& name) const {
+  for (const auto& [canonical, spelling] : spellings_) {
+    if (!name.empty() && EqualInAnyCase(canonical, name)) return spelling;
+  }
+  return name;
 }
 
 std::vector<ColumnReport> JsonKeys::Columns() const {

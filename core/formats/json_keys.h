@@ -34,11 +34,15 @@ class JsonKeys {
   // value to decide. Null once there are too many to remember.
   absl::StatusOr<Column*> Find(std::string_view name);
 
+  // How the sample spells an outer key whose canonical text is `name`.
+  std::string SpellingOf(const std::string& name) const;
+
   std::vector<ColumnReport> Columns() const;
 
  private:
   const ReaderOptions& options_;
   absl::node_hash_map<std::string, Column> keys_;
+  absl::node_hash_map<std::string, std::string> spellings_;         // Of those that are not plain.
   std::vector<std::pair<std::string, std::string_view>> surveyed_;  // With any role, in order.
 };
 

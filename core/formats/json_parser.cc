@@ -7,6 +7,7 @@
 
 #include "core/base/flatten.h"
 #include "core/base/status.h"
+#include "core/features/canonical.h"
 #include "core/features/limits.h"
 #include "core/formats/column_types.h"
 #include "core/formats/json_keys.h"
@@ -62,7 +63,13 @@ class JsonParser final : public RecordParser {
   JsonParser(const ReaderOptions& options, Labels& labels)
       : options_(options), labels_(labels), keys_(options) {}
 
-  absl::Status Survey(Sample sample) { return keys_.Survey(sample); }
+  absl::Status Survey(Sample sample) {
+    RETURN_IF_ERROR(keys_.Survey(sample));
+    label_key_ = keys_.SpellingOf(options_.label);
+    weight_key_ = keys_.SpellingOf(options_.weight);
+    id_key_ = keys_.SpellingOf(options_.id);
+    return absl::OkStatus();
+  }
 
   absl::StatusOr<bool> Parse(std::string_view record, EventSink& sink, Outcome& outcome) override {
     const std::string_view line = Trimmed(record);
@@ -77,12 +84,11 @@ class JsonParser final : public RecordParser {
       recent_.clear();
     }
     for (const auto [key, value] : event) {
-      if (Matches(key, options_.label)) {
+      if (Matches(key, label_key_)) {
         RETURN_IF_ERROR(ReadLabel(value, outcome));
-      } else if (Matches(key, options_.weight) || (requests_ && key == "weight")) {
+      } else if (Matches(key, weight_key_) || (requests_ && key == "weight")) {
         RETURN_IF_ERROR(ReadWeight(value, outcome));
-      } else if (Matches(key, options_.id) ||
-                 (requests_ && (key == "event_id" || key == "eventId"))) {
+      } else if (Matches(key, id_key_) || (requests_ && (key == "event_id" || key == "eventId"))) {
         if (IsContainer(value)) return InvalidArgument("the id must be a string or a number");
         outcome.id = TextOf(value, Integers::kExact, id_);
       } else {
@@ -151,7 +157,7 @@ class JsonParser final : public RecordParser {
   // A misspelled --weight or --id would otherwise leave its key to be learned as a feature.
   absl::Status CheckNamedKeys(object event) const {
     if (requests_ || !options_.need_labels) return absl::OkStatus();
-    for (const std::string& name : {options_.weight, options_.id}) {
+    for (const std::string& name : {weight_key_, id_key_}) {
       if (!name.empty() && event.at_key_case_insensitive(name).error() != simdjson::SUCCESS) {
         return InvalidArgument(
             "the first event has no key {}; correct --weight or --id, or add the key (as null)",
@@ -271,18 +277,20 @@ class JsonParser final : public RecordParser {
     Feature& feature = recent_[position];
     feature.name = name;
     feature.key = key;
-    feature.spelling = key != nullptr ? key->feature : feature.name;
+    feature.spelling = key != nullptr ? key->feature : CanonicalText(name);
     feature.kind = key != nullptr ? key->kind : Column::kUndecided;
     feature.field.Forget();
-    feature.categorical = key != nullptr ? key->imposed && key->kind == Column::kCategory
-                                         : IsAmong(name, options_.categorical) ||
-                                               IsAmong(name, options_.model_categorical);
+    feature.categorical = key != nullptr
+                              ? key->imposed && key->kind == Column::kCategory
+                              : IsAmong(feature.spelling, options_.categorical) ||
+                                    IsAmong(feature.spelling, options_.model_categorical);
     return absl::OkStatus();
   }
 
   const ReaderOptions& options_;
   Labels& labels_;
   JsonKeys keys_;
+  std::string label_key_, weight_key_, id_key_;
   absl::flat_hash_set<Column*> with_fields_;
   simdjson::dom::parser parser_;
   bool first_ = true;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/status.h"
+#include "core/features/canonical.h"
 #include "core/formats/text.h"
 
 namespace freshet {
@@ -14,7 +15,7 @@ constexpr size_t kMostSpellings = 8;
 
 // The same text for all spellings of a value: "1" for 1.0, +1, Yes and TRUE.
 std::string Canonical(std::string_view text) {
-  std::string word(Trimmed(text));
+  std::string word = CanonicalText(text);
   absl::AsciiStrToLower(&word);
   if (word == "yes" || word == "true") return "1";
   if (word == "no" || word == "false") return "0";

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/features/canonical.h"
 #include "core/formats/record_parser.h"
 
 namespace freshet {
@@ -30,8 +31,10 @@ class NamespaceSink final : public EventSink {
 
   void AddSparse(std::string_view name, double value) override {
     const size_t caret = name.find('^');
-    const auto found =
-        caret == name.npos ? spaces_.end() : spaces_.find(absl::string_view(name.data(), caret));
+    if (caret == name.npos) return sink_->AddSparse(name, value);
+    std::string_view space = name.substr(0, caret);
+    if (!IsPlainAscii(space)) space = CanonicalText(space, scratch_);
+    const auto found = spaces_.find(absl::string_view(space.data(), space.size()));
     if (found != spaces_.end() && found->second.ignored) return;
     if (found == spaces_.end() || value != 1) return sink_->AddSparse(name, value);
     sink_->AddCategory(found->second.field.Get(found->first, *sink_), name.substr(caret + 1));
@@ -52,6 +55,7 @@ class NamespaceSink final : public EventSink {
 
   absl::flat_hash_map<std::string, Space> spaces_;
   EventSink* sink_ = nullptr;
+  std::string scratch_;
 };
 
 }  // namespace freshet

@@ -12,10 +12,11 @@
 namespace freshet {
 
 FieldKind Model::KindOf(std::string_view name) const {
+  const uint64_t key = Hash(CanonicalText(name));
   const std::shared_lock lock(lock_);
-  const FeatureSpec::Traits traits = encoder_->spec()->TraitsOf(Hash(name));
+  const FeatureSpec::Traits traits = encoder_->spec()->TraitsOf(key);
   if (traits.price) return FieldKind::kNumber;
-  return traits.categorical ? FieldKind::kCategory : encoder_->KindOf(Hash(name));
+  return traits.categorical ? FieldKind::kCategory : encoder_->KindOf(key);
 }
 
 std::vector<v1::Influence> Model::Influences(
