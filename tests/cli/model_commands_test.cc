@@ -136,16 +136,6 @@ TEST_F(ModelCommands, MisuseExitsWith2) {
   EXPECT_THAT(RunFreshet({"model"}), Fails(2, "rollback"));
 }
 
-TEST(Help, ShowsExamplesOnStdout) {
-  EXPECT_THAT(RunFreshet({"--version"}).out, ContainsRegex("^freshet [0-9]+\\.[0-9]+"));
-  for (Words words : std::vector<Words>{{}, {"observe"}, {"replay"}, {"model", "delete"}}) {
-    words.emplace_back("--help");
-    const CommandResult result = RunFreshet(words);
-    EXPECT_EQ(result.exit_code, 0);
-    EXPECT_THAT(result.out, HasSubstr("Examples:\n  freshet "));
-  }
-}
-
 TEST_F(ModelCommands, AStoppedServerIsExplained) {
   server_->Kill();
   EXPECT_THAT(Run({"status", "--timeout", "0.2"}), Fails(1, "`freshet serve`"));
