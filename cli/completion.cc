@@ -97,8 +97,8 @@ if [[ $funcstack[1] == _freshet ]]; then _freshet "$@"; else compdef _freshet fr
 )";
 
 std::string ZshAction(const FlagInfo& flag) {
-  if (!flag.choices.empty()) return fmt::format(":{}:({})", flag.value, Spaced(flag.choices));
-  return fmt::format(":{}:{}", flag.value, TakesPath(flag) ? "_files" : " ");
+  if (TakesPath(flag)) return fmt::format(":{}:_files", flag.value);
+  return fmt::format(":{}:({})", flag.value, Spaced(flag.choices));
 }
 
 std::string ZshCase(const CommandInfo& command) {
