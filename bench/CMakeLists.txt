@@ -10,9 +10,10 @@ freshet_library(freshet_bench_tools
 freshet_program(freshet-bench
   SOURCES call_cases.cc file_cases.cc load.cc main.cc size_cases.cc stream_cases.cc target.cc
           http_cases.cc monitor_cases.cc fit_cases.cc fit_trial.cc rule_cases.cc
-          decision_cases.cc vw_pricing.cc
+          decision_cases.cc vw_pricing.cc cluster_cases.cc small_calls.cc
   LIBRARIES absl::strings CLI11::CLI11 freshet_bench_tools freshet_client freshet_json
-            freshet_monitor_trials freshet_fit_reference freshet_server freshet_sim_trials)
+            freshet_monitor_trials freshet_fit_reference freshet_server freshet_sim_trials
+            freshet_test_cluster)
 
 freshet_test(bench_tools_test SOURCES tools_test.cc LIBRARIES freshet_bench_tools)
 

@@ -5,62 +5,13 @@
 #include "bench/cases.h"
 #include "bench/load.h"
 #include "bench/measure.h"
-#include "bench/target.h"
-#include "client/to_struct.h"
+#include "bench/small_calls.h"
 #include "core/base/status.h"
 
 namespace freshet::bench {
 namespace {
 
-constexpr ClickShape kTenFeatures = {.counts = 4, .categories = 6, .largest_vocabulary = 1e5};
-constexpr size_t kDistinctEvents = 50'000;
 constexpr double kMicro = 1e6;
-
-// How long one trial runs.
-double TrialSeconds(const Settings& settings) { return std::max(0.02, 2 * settings.scale); }
-
-// `Message` is a request or an event.
-template <typename Message>
-absl::Status FillNext(ClickStream& stream, Message& message) {
-  const Click& click = stream.Next();
-  if constexpr (requires { message.set_label(true); }) message.set_label(click.label);
-  return ToStruct(ToFeatures(stream, click), *message.mutable_features());
-}
-
-template <typename Request>
-absl::StatusOr<std::vector<std::string>> SingleRequests() {
-  ClickStream stream(kTenFeatures);
-  std::vector<std::string> requests(kDistinctEvents);
-  for (std::string& bytes : requests) {
-    Request request;
-    RETURN_IF_ERROR(FillNext(stream, request));
-    bytes = request.SerializeAsString();
-  }
-  return requests;
-}
-
-// Serialised ObserveBatchRequests, which PredictBatch reads too: the fields' numbers agree.
-absl::StatusOr<std::vector<std::string>> BatchRequests(bool columns, size_t batch_events) {
-  ClickStream stream(kTenFeatures);
-  if (columns) return PackBatches(stream, kDistinctEvents, batch_events);
-  std::vector<std::string> requests(kDistinctEvents / batch_events);
-  for (std::string& bytes : requests) {
-    v1::ObserveBatchRequest request;
-    for (size_t i = 0; i < batch_events; ++i) {
-      RETURN_IF_ERROR(FillNext(stream, *request.add_events()));
-    }
-    bytes = request.SerializeAsString();
-  }
-  return requests;
-}
-
-// A server that knows the features of the requests above.
-absl::StatusOr<Target> StartTaught() {
-  ASSIGN_OR_RETURN(Target target, Target::Start());
-  ClickStream stream(kTenFeatures);
-  RETURN_IF_ERROR(Teach(target.client(), stream, kDistinctEvents));
-  return target;
-}
 
 Figures Percentiles(const std::vector<double>& latencies) {
   return {{"calls", latencies.size()},
@@ -120,13 +71,11 @@ absl::Status PrintLatencies(const Settings& settings, const std::string& title,
 
 absl::Status UnaryCase(const Settings& settings) {
   constexpr size_t kInFlight = 128;
-  const double seconds = TrialSeconds(settings);
+  const double seconds = settings.TrialSeconds();
   ASSIGN_OR_RETURN(const Target target, StartTaught());
-  ASSIGN_OR_RETURN(auto predicts, SingleRequests<v1::PredictRequest>());
-  ASSIGN_OR_RETURN(auto observes, SingleRequests<v1::ObserveRequest>());
   const Calls ping = {"Ping", {""}};
-  const Calls predict = {"Predict", std::move(predicts)};
-  const Calls observe = {"Observe", std::move(observes), /*add_ids=*/true};
+  ASSIGN_OR_RETURN(const Calls predict, PredictCalls());
+  ASSIGN_OR_RETURN(const Calls observe, ObserveCalls());
   const auto make_trials = [&](size_t in_flight) -> std::vector<Trial> {
     return {
         {"Ping", [&, in_flight] { return TimeCalls(target, ping, 0, in_flight, seconds); }},
@@ -157,7 +106,7 @@ absl::Status UnaryCase(const Settings& settings) {
 }
 
 absl::Status BatchCase(const Settings& settings) {
-  const double seconds = TrialSeconds(settings) / 2;
+  const double seconds = settings.TrialSeconds() / 2;
   ASSIGN_OR_RETURN(const Target target, StartTaught());
   std::vector<Trial> trials;
   std::vector<size_t> sizes;
@@ -196,8 +145,7 @@ absl::Status SnapshotCase(const Settings& settings) {
   ASSIGN_OR_RETURN(const Target target, Target::StartUncapped());
   RETURN_IF_ERROR(TeachFeatures(target.client(), features));
 
-  ASSIGN_OR_RETURN(auto predicts, SingleRequests<v1::PredictRequest>());
-  const Calls predict = {"Predict", std::move(predicts)};
+  ASSIGN_OR_RETURN(const Calls predict, PredictCalls());
   ClickStream stream(kTenFeatures);
   RETURN_IF_ERROR(Teach(target.client(), stream, kDistinctEvents));
   ASSIGN_OR_RETURN(auto one_batch, PackBatches(stream, long_batch_events, long_batch_events));
@@ -221,7 +169,7 @@ absl::Status SnapshotCase(const Settings& settings) {
   };
 
   const auto idle = [&] {
-    std::this_thread::sleep_for(std::chrono::duration<double>(2 * TrialSeconds(settings)));
+    std::this_thread::sleep_for(std::chrono::duration<double>(2 * settings.TrialSeconds()));
     return absl::OkStatus();
   };
   const auto take_snapshot = [&] {

@@ -15,6 +15,10 @@ namespace freshet::bench {
 
 struct Settings {
   size_t Scaled(double count) const { return static_cast<size_t>(std::max(1.0, count * scale)); }
+  double TrialSeconds() const { return std::max(0.02, 2 * scale); }
+
+  // Whether to leave out trials that take long at any scale.
+  bool brief() const { return scale < 0.1; }
 
   double scale = 1;  // Multiplies every size and duration.
   int repetitions = 5;
@@ -47,6 +51,10 @@ absl::Status DownsamplingCase(const Settings& settings);
 absl::Status UnaryCase(const Settings& settings);
 absl::Status BatchCase(const Settings& settings);
 absl::Status SnapshotCase(const Settings& settings);
+
+// cluster_cases.cc
+absl::Status ClusterCase(const Settings& settings);
+absl::Status FailoverCase(const Settings& settings);
 
 // http_cases.cc
 absl::Status JsonCase(const Settings& settings);

@@ -20,6 +20,8 @@ constexpr Case kCases[] = {
     {"folder", "Speed and loss on the files of --data, beside VW", FolderCase},
     {"stream", "ObserveStream and BatchWriter beside VW, and the cost of durability", StreamCase},
     {"unary", "Predict and Observe beside an empty call", UnaryCase},
+    {"cluster", "Streams, lag and calls on NATS, beside a lone server", ClusterCase},
+    {"failover", "How long faults in a cluster stop learning", FailoverCase},
     {"json", "Predict as JSON over HTTP, beside gRPC", JsonCase},
     {"scrape", "The time and size of /metrics, up to 2,000 models", ScrapeCase},
     {"batch", "PredictBatch and ObserveBatch, as rows and as columns", BatchCase},

@@ -61,10 +61,12 @@ double Target::ResidentBytes() const { return StatusBytes(process_->pid(), "VmRS
 
 double Target::PeakResidentBytes() const { return StatusBytes(process_->pid(), "VmHWM:"); }
 
-double Target::CpuSeconds() const {
+double Target::CpuSeconds() const { return CpuSecondsOf(process_->pid()); }
+
+double CpuSecondsOf(pid_t pid) {
   clockid_t clock = 0;
   timespec time = {};
-  if (clock_getcpuclockid(process_->pid(), &clock) != 0 || clock_gettime(clock, &time) != 0) {
+  if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &time) != 0) {
     return kUnmeasured;
   }
   return absl::ToDoubleSeconds(absl::DurationFromTimespec(time));

@@ -53,6 +53,8 @@ class Target {
   Client client_;
 };
 
+double CpuSecondsOf(pid_t pid);
+
 // The client's two forms of an event of `stream`.
 Features ToFeatures(const ClickStream& stream, const Click& click);
 

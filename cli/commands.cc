@@ -120,6 +120,24 @@ void AddServeCommand(CLI::App& app, Action& action) {
                 "Listen beyond loopback with neither of those two")
       ->group("Access");
 
+  ClusterOptions& cluster = options.cluster;
+  CLI::Option* nats =
+      add("--nats", cluster.urls, "URL", "Share the models through these NATS servers")
+          ->delimiter(',')
+          ->group("Cluster");
+  for (CLI::Option* option :
+       {add("--advertise", cluster.advertise, "ADDR", "Where other nodes call this one (--listen)"),
+        add("--cluster", cluster.name, "NAME", "Names its streams and subjects (freshet)"),
+        add("--nats-replicas", cluster.replicas, "N", "Brokers that hold each new stream (3)")
+            ->check(CLI::Range(1, 5).description("")),
+        add("--nats-creds", cluster.creds, "FILE", "A NATS credentials file"),
+        add("--nats-tls-ca", cluster.tls_ca, "FILE", "Use TLS with NATS, trusting this CA"),
+        add("--nats-tls-cert", cluster.tls_cert, "FILE", "A PEM certificate to show NATS"),
+        add("--nats-tls-key", cluster.tls_key, "FILE", "Its private key"),
+        add("--peer-tls-ca", cluster.peer_tls_ca, "FILE", "The CA of other nodes' --tls-cert")}) {
+    option->needs(nats)->group("Cluster");
+  }
+
   for (CLI::Option* size :
        {add("--max-memory", flags.max_memory_bytes, "SIZE",
             "For all models (half of the machine's)"),

@@ -103,7 +103,7 @@ void AddServerFlags(CLI::App& command, ServerFlags& flags) {
         ->group(group);
   };
   ClientOptions& options = flags.options;
-  add("--server", options.address, "ADDR", "The server's HOST:PORT");
+  add("--server", options.address, "ADDR", "The server's HOST:PORT; or a cluster's, with commas");
   add("--model", options.model, "NAME", "The model");
   add("--token-file", flags.token_file, "FILE", "A file that holds a bearer token");
   command.add_flag("--tls", options.tls, "Use TLS, trusting the system's roots")->group(group);

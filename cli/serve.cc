@@ -63,7 +63,9 @@ absl::Status Serve(const ServeFlags& flags) {
   options.models.max_memory_bytes = flags.max_memory_bytes.value_or(AvailableMemory() / 2);
   ASSIGN_OR_RETURN(const std::unique_ptr<Server> server, Server::Start(options));
   spdlog::info("models are kept in {}",
-               std::filesystem::absolute(options.models.data_dir).string());
+               options.cluster.urls.empty()
+                   ? std::filesystem::absolute(options.models.data_dir).string()
+                   : fmt::format("NATS, as cluster {}", Quoted(options.cluster.name)));
   std::string ready = fmt::format("Freshet is listening on {}\n", server->address());
   if (!server->http_url().empty()) ready += fmt::format("HTTP is at {}\n", server->http_url());
   Print(ready).IgnoreError();

@@ -156,6 +156,17 @@ std::string Decisions(const v1::DecisionCounts& counts) {
   return "\n" + Wrapped(text + ".");
 }
 
+std::string Replication(const v1::Model& model) {
+  if (!model.has_replica()) return "";
+  const v1::Replica& replica = model.replica();
+  if (replica.learner().empty()) return "No node of the cluster holds its lease now.\n";
+  if (replica.learns_here()) {
+    return fmt::format("This node, {}, holds its lease.\n", Quoted(replica.learner()));
+  }
+  return Wrapped(fmt::format("Node {} holds its lease; the copy here lags by {:.0f} ms.",
+                             Quoted(replica.learner()), replica.lag_seconds() * 1000));
+}
+
 size_t Lines(std::string_view text) { return std::ranges::count(text, '\n'); }
 
 }  // namespace
@@ -182,6 +193,7 @@ std::string StatusText(const v1::Model& model, const v1::Convergence& convergenc
     text += fmt::format(" has learned {}, with a mean log loss of {:.4f}.\n",
                         Events(convergence.events()), convergence.lifetime_log_loss());
   }
+  text += Replication(model);
   if (!model.problem().empty()) text += "\nIt cannot learn now: " + model.problem() + "\n";
   if (convergence.events() > 0 || convergence.state() == v1::Convergence::STALLED) {
     text += "\n" +

@@ -38,11 +38,10 @@ class BatchStream::Call {
 
   // Returns when the call has ended: OK if all that it sent was acknowledged.
   absl::Status Run() {
-    if (absl::Status status = connection_.Prepare(context_, absl::InfiniteFuture()); !status.ok()) {
-      return status;
-    }
-    call_ = grpc::TemplatedGenericStub<grpc::ByteBuffer, v1::ObserveStreamResponse>(
-                connection_.channel())
+    const auto node = connection_.Prepare(context_, absl::InfiniteFuture());
+    if (!node.ok()) return node.status();
+    node_ = *node;
+    call_ = grpc::TemplatedGenericStub<grpc::ByteBuffer, v1::ObserveStreamResponse>(node_->channel)
                 .PrepareCall(&context_, "/freshet.v1.Freshet/ObserveStream", &stream_.events_);
     call_->StartCall(&written);
     call_->Read(&incoming_, &received);
@@ -71,7 +70,7 @@ class BatchStream::Call {
     bool ok = false;
     if (stream_.events_.AsyncNext(&event, &ok, absl::ToChronoTime(deadline_)) !=
         grpc::CompletionQueue::GOT_EVENT) {
-      Abandon(connection_.Explain({grpc::StatusCode::DEADLINE_EXCEEDED, ""}));
+      Abandon(connection_.Explain(*node_, {grpc::StatusCode::DEADLINE_EXCEEDED, ""}));
     } else if (event == &written) {
       writing_ = false;
       writes_done_ |= !ok;
@@ -128,7 +127,7 @@ class BatchStream::Call {
     // With nothing outstanding it does not matter why the call ended.
     if (unanswered == 0 && made_progress()) return absl::OkStatus();
     absl::Status status = abandoned_;
-    status.Update(connection_.Explain(ending));
+    status.Update(connection_.Explain(*node_, ending));
     status.Update(absl::UnavailableError("the server ended the stream early"));
 
     if (OutcomeUnknown(status) || absl::IsInternal(status)) {
@@ -144,6 +143,7 @@ class BatchStream::Call {
 
   BatchStream& stream_;
   Connection& connection_;
+  Connection::Node* node_ = nullptr;
   grpc::ClientContext context_;
   std::unique_ptr<grpc::ClientAsyncReaderWriter<grpc::ByteBuffer, v1::ObserveStreamResponse>> call_;
   v1::ObserveStreamResponse incoming_;

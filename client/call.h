@@ -42,11 +42,12 @@ absl::StatusOr<Response> Call(Connection& connection,
   absl::Status status;
   do {
     grpc::ClientContext context;
-    status =
+    const auto node =
         connection.Prepare(context, std::min(patience.deadline, absl::Now() + patience.attempt));
+    status = node.status();
     if (!status.ok()) continue;
     Response response;
-    status = connection.Explain((connection.stub().*method)(&context, request, &response));
+    status = connection.Explain(**node, ((*node)->stub.*method)(&context, request, &response));
     if (status.ok()) return response;
   } while (retrier.BackOff(status));
   return status;

@@ -19,7 +19,7 @@ absl::StatusOr<v1::ObserveResponse> Client::Observe(const Features& features, bo
                                                     const EventOptions& options) const {
   if (!input::IsUtf8(options.id)) return absl::InvalidArgumentError("an event's id must be UTF-8");
   v1::ObserveRequest request;
-  request.set_model(model_);
+  Address(request);
   request.set_label(label);
   if (options.weight != 1) request.set_weight(options.weight);
   request.set_event_id(options.id.empty() ? UniqueId() : options.id);
@@ -32,7 +32,7 @@ absl::StatusOr<v1::ObserveResponse> Client::Observe(const Features& features, bo
 absl::StatusOr<v1::PredictResponse> Client::Predict(const Features& features,
                                                     const SparseVector& sparse) const {
   v1::PredictRequest request;
-  request.set_model(model_);
+  Address(request);
   absl::Status status = ToStruct(features, *request.mutable_features());
   status.Update(ToMap(sparse, *request.mutable_sparse()));
   if (!status.ok()) return status;
@@ -54,7 +54,7 @@ absl::StatusOr<v1::PredictBatchResponse> Client::PredictBatch(const std::vector<
 absl::StatusOr<v1::PredictBatchResponse> Client::PredictColumns(v1::Columns events,
                                                                 const Features& context) const {
   v1::PredictBatchRequest request;
-  request.set_model(model_);
+  Address(request);
   *request.mutable_columns() = std::move(events);
   if (absl::Status status = ToStruct(context, *request.mutable_context()); !status.ok()) {
     return status;
@@ -65,7 +65,7 @@ absl::StatusOr<v1::PredictBatchResponse> Client::PredictColumns(v1::Columns even
 absl::StatusOr<v1::Convergence> Client::GetConvergence(uint32_t curve_window) const {
   v1::GetConvergenceRequest request;
   request.set_curve_window(curve_window);
-  request.set_model(model_);
+  Address(request);
   return Call(*connection_, &Stub::GetConvergence, request, ToRead(*connection_));
 }
 
@@ -74,20 +74,19 @@ absl::Status Client::WatchConvergence(const std::function<bool(const v1::Converg
                                       uint32_t curve_window) const {
   v1::WatchConvergenceRequest request;
   request.set_curve_window(curve_window);
-  request.set_model(model_);
+  Address(request);
   request.set_interval_seconds(absl::ToDoubleSeconds(interval));
   grpc::ClientContext context;
-  if (absl::Status status = connection_->Prepare(context, absl::InfiniteFuture()); !status.ok()) {
-    return status;
-  }
-  const auto updates = connection_->stub().WatchConvergence(&context, request);
+  const auto node = connection_->Prepare(context, absl::InfiniteFuture());
+  if (!node.ok()) return node.status();
+  const auto updates = (*node)->stub.WatchConvergence(&context, request);
   const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
   v1::Convergence update;
   bool wanted = true;
   while (wanted && updates->Read(&update)) wanted = on_update(update);
   if (!wanted) context.TryCancel();
   const grpc::Status status = updates->Finish();
-  return !wanted || stop.stop_requested() ? absl::OkStatus() : connection_->Explain(status);
+  return !wanted || stop.stop_requested() ? absl::OkStatus() : connection_->Explain(**node, status);
 }
 
 absl::StatusOr<v1::Model> Client::CreateModel(const v1::ModelConfig& config) const {
@@ -143,6 +142,10 @@ absl::StatusOr<v1::Model> Client::RollbackModel(uint64_t snapshot_id) const {
               {connection_->options().transfer_timeout});
 }
 
+absl::StatusOr<v1::Cluster> Client::GetCluster() const {
+  return Call(*connection_, &Stub::GetCluster, v1::GetClusterRequest(), ToRead(*connection_));
+}
+
 absl::StatusOr<v1::Comparison> Client::CompareShadow() const {
   v1::CompareShadowRequest request;
   request.set_name(model_);
@@ -158,7 +161,7 @@ absl::StatusOr<v1::Model> Client::PromoteShadow() const {
 
 absl::StatusOr<v1::ListFeaturesResponse> Client::ListFeatures(uint32_t top_k) const {
   v1::ListFeaturesRequest request;
-  request.set_model(model_);
+  Address(request);
   request.set_top_k(top_k);
   return Call(*connection_, &Stub::ListFeatures, request, ToRead(*connection_));
 }

@@ -58,7 +58,7 @@ absl::Status SetPage(const std::vector<Candidate>& candidates, const RankOptions
 absl::StatusOr<v1::PredictResponse> Client::PredictAndTrack(const Features& features,
                                                             const SparseVector& sparse) const {
   v1::PredictRequest request;
-  request.set_model(model_);
+  Address(request);
   request.set_track(true);
   if (absl::Status status = SetFeatures(features, sparse, request); !status.ok()) return status;
   return Call(*connection_, &Stub::Predict, request, ToDecide(*connection_, /*track=*/true));
@@ -141,17 +141,17 @@ absl::StatusOr<v1::ExplainResponse> Client::Explain(const Features& features,
 }
 
 absl::StatusOr<v1::QuoteResponse> Client::Send(v1::QuoteRequest request) const {
-  request.set_model(model_);
+  Address(request);
   return Call(*connection_, &Stub::Quote, request, ToDecide(*connection_, request.track()));
 }
 
 absl::StatusOr<v1::RankResponse> Client::Send(v1::RankRequest request) const {
-  request.set_model(model_);
+  Address(request);
   return Call(*connection_, &Stub::Rank, request, ToDecide(*connection_, request.track()));
 }
 
 absl::StatusOr<v1::ObserveBatchResponse> Client::Send(v1::ObserveBatchRequest request) const {
-  request.set_model(model_);
+  Address(request);
   if (request.batch_id().empty()) request.set_batch_id(UniqueId());
   return Call(*connection_, &Stub::ObserveBatch, request, ToWriteOnce(*connection_));
 }
@@ -160,12 +160,12 @@ absl::StatusOr<v1::FeedbackResponse> Client::Send(v1::FeedbackRequest request) c
   absl::Status status = CheckText("a decision's id", request.decision_id());
   for (const std::string& id : request.clicked()) status.Update(CheckText("a clicked id", id));
   if (!status.ok()) return status;
-  request.set_model(model_);
+  Address(request);
   return Call(*connection_, &Stub::Feedback, request, ToWriteOnce(*connection_));
 }
 
 absl::StatusOr<v1::ExplainResponse> Client::Send(v1::ExplainRequest request) const {
-  request.set_model(model_);
+  Address(request);
   return Call(*connection_, &Stub::Explain, request, ToRead(*connection_));
 }
 

@@ -3,6 +3,7 @@
 #include <absl/random/random.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
+#include <absl/strings/str_split.h>
 #include <arpa/inet.h>
 #include <fmt/format.h>
 #include <grpcpp/create_channel.h>
@@ -20,7 +21,8 @@ inline namespace client {
 namespace {
 
 constexpr absl::Duration kShortestPause = absl::Milliseconds(20);
-constexpr absl::Duration kLongestPause = absl::Seconds(1);
+constexpr absl::Duration kLongestPause = absl::Milliseconds(500);
+constexpr absl::Duration kPatiencePerNode = absl::Milliseconds(100);
 
 bool IsUnixSocket(const std::string& address) { return address.starts_with("unix:"); }
 
@@ -42,8 +44,14 @@ bool UsesTls(const ClientOptions& options) {
   return options.tls || !options.tls_ca.empty() || !options.tls_cert.empty();
 }
 
-absl::Status Check(const ClientOptions& options) {
-  const std::string& address = options.address;
+std::vector<std::string> Addresses(const ClientOptions& options) {
+  if (IsUnixSocket(options.address)) return {options.address};
+  std::vector<std::string> addresses = absl::StrSplit(options.address, ',');
+  for (std::string& address : addresses) absl::StripAsciiWhitespace(&address);
+  return addresses;
+}
+
+absl::Status Check(const ClientOptions& options, const std::string& address) {
   if (!IsUnixSocket(address) &&
       (!HasPort(address) || address.starts_with("http://") || address.starts_with("https://"))) {
     return absl::InvalidArgumentError(fmt::format(
@@ -82,21 +90,26 @@ absl::Status ReadPem(const std::string& path, std::string& pem) {
   return absl::OkStatus();
 }
 
-grpc::ChannelArguments Arguments(const ClientOptions& options) {
+grpc::ChannelArguments Arguments(const std::string& address, bool of_several) {
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(input::kMaxMessageBytes);
   // Find a restarted server soon.
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 500);
-  // Pings as rarely as gRPC servers ask by default. Turning them on also makes TCP drop a
-  // connection whose data goes unacknowledged for 20 seconds.
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 6 * 60 * 1000);
+  // To a lone server, pings as rarely as gRPC servers ask by default. Turning them on also makes
+  // TCP drop a connection whose data goes unacknowledged for 20 seconds. Where there is another
+  // node to turn to, one that has frozen or vanished is worth noticing within seconds.
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, of_several ? 1100 : 6 * 60 * 1000);
+  if (of_several) {
+    arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 1500);
+    arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  }
   // Retrier does the retrying, so gRPC need not copy messages or look up a policy in DNS.
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
   // Clients that were created apart get a connection each.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  if (IsLoopback(options.address)) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  if (IsLoopback(address)) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   return arguments;
 }
 
@@ -104,27 +117,55 @@ grpc::ChannelArguments Arguments(const ClientOptions& options) {
 
 absl::StatusOr<std::shared_ptr<Connection>> Connection::Create(const ClientOptions& options) {
   grpc::SslCredentialsOptions tls;
-  absl::Status status = Check(options);
+  const std::vector<std::string> addresses = Addresses(options);
+  absl::Status status;
+  for (const std::string& address : addresses) status.Update(Check(options, address));
   status.Update(ReadPem(options.tls_ca, tls.pem_root_certs));
   status.Update(ReadPem(options.tls_cert, tls.pem_cert_chain));
   status.Update(ReadPem(options.tls_key, tls.pem_private_key));
   if (!status.ok()) return status;
   const auto credentials =
       UsesTls(options) ? grpc::SslCredentials(tls) : grpc::InsecureChannelCredentials();
-  return std::make_shared<Connection>(
-      options, grpc::CreateCustomChannel(options.address, credentials, Arguments(options)));
+  std::deque<Node> nodes;
+  for (const std::string& address : addresses) {
+    nodes.emplace_back(
+        address,
+        grpc::CreateCustomChannel(address, credentials, Arguments(address, addresses.size() > 1)));
+  }
+  return std::make_shared<Connection>(options, std::move(nodes));
 }
 
-Connection::Connection(ClientOptions options, std::shared_ptr<grpc::Channel> channel)
-    : options_(std::move(options)), channel_(std::move(channel)), stub_(channel_) {}
+// Starting anywhere spreads many clients over the nodes.
+Connection::Connection(ClientOptions options, std::deque<Node> nodes)
+    : options_(std::move(options)),
+      nodes_(std::move(nodes)),
+      current_(absl::Uniform<size_t>(absl::BitGen(), 0, nodes_.size())) {}
 
-absl::Status Connection::Prepare(grpc::ClientContext& context, absl::Time deadline) {
-  const absl::Time patience = std::min(deadline, absl::Now() + options_.connect_timeout);
-  if (!channel_->WaitForConnected(absl::ToChronoTime(patience))) return Unreachable();
+Connection::Node* Connection::AwaitNode(absl::Time patience) {
+  const size_t first = current_;
+  for (size_t i = first; i == first || absl::Now() < patience; ++i) {
+    Node& node = nodes_[i % nodes_.size()];
+    const grpc_connectivity_state state = node.channel->GetState(/*try_to_connect=*/true);
+    // One that is known to be down is passed over, until all have been.
+    const bool down = state == GRPC_CHANNEL_TRANSIENT_FAILURE && i + 1 < first + nodes_.size();
+    if (state == GRPC_CHANNEL_READY ||
+        (!down && node.channel->WaitForConnected(
+                      absl::ToChronoTime(std::min(patience, absl::Now() + kPatiencePerNode))))) {
+      if (i != first) current_ = i % nodes_.size();
+      return &node;
+    }
+  }
+  return nullptr;
+}
+
+absl::StatusOr<Connection::Node*> Connection::Prepare(grpc::ClientContext& context,
+                                                      absl::Time deadline) {
+  Node* const node = AwaitNode(std::min(deadline, absl::Now() + options_.connect_timeout));
+  if (node == nullptr) return Unreachable();
   if (!reached_) reached_ = true;
   context.set_deadline(absl::ToChronoTime(deadline));
   if (!options_.token.empty()) context.AddMetadata("authorization", "Bearer " + options_.token);
-  return absl::OkStatus();
+  return node;
 }
 
 absl::Status Connection::Unreachable() {
@@ -132,7 +173,7 @@ absl::Status Connection::Unreachable() {
   grpc::ClientContext context;
   context.set_deadline(absl::ToChronoTime(absl::Now() + absl::Milliseconds(50)));
   v1::PingResponse response;
-  const grpc::Status probe = stub_.Ping(&context, {}, &response);
+  const grpc::Status probe = nodes_[current_].stub.Ping(&context, {}, &response);
   std::string cause =
       probe.error_code() == grpc::StatusCode::UNAVAILABLE ? probe.error_message() : "no answer";
   // gRPC's account ends with the cause itself, as in "...: Connection refused".
@@ -149,15 +190,18 @@ absl::Status Connection::Unreachable() {
   return absl::UnavailableError(message);
 }
 
-absl::Status Connection::Explain(const grpc::Status& status) const {
+absl::Status Connection::Explain(const Node& node, const grpc::Status& status) {
   absl::Status result(static_cast<absl::StatusCode>(status.error_code()), status.error_message());
+  if (!OutcomeUnknown(result)) return result;
+  if (const size_t current = current_; &nodes_[current] == &node) {
+    current_ = (current + 1) % nodes_.size();
+  }
   if (absl::IsDeadlineExceeded(result)) {
     return absl::DeadlineExceededError(
-        fmt::format("the server at {} did not answer in time", options_.address));
+        fmt::format("the server at {} did not answer in time", node.address));
   }
-  if (!OutcomeUnknown(result)) return result;
   return {result.code(),
-          fmt::format("the call to {} failed: {}", options_.address, status.error_message())};
+          fmt::format("the call to {} failed: {}", node.address, status.error_message())};
 }
 
 bool OutcomeUnknown(const absl::Status& status) {

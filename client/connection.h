@@ -1,4 +1,5 @@
-// The channel to a server, and the rules for waiting and retrying that every call shares.
+// The channels to a server or a cluster's nodes, and the rules for waiting and retrying that every
+// call shares.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -7,6 +8,7 @@
 #include <grpcpp/client_context.h>
 
 #include <atomic>
+#include <deque>
 #include <memory>
 #include <optional>
 
@@ -20,27 +22,39 @@ inline namespace client {
 class Connection {
  public:
   static absl::StatusOr<std::shared_ptr<Connection>> Create(const ClientOptions& options);
-  Connection(ClientOptions options, std::shared_ptr<grpc::Channel> channel);
 
-  // Waits for the channel to be up, then gives `context` the deadline and the token.
-  absl::Status Prepare(grpc::ClientContext& context, absl::Time deadline);
+  // One server.
+  struct Node {
+    Node(std::string its_address, const std::shared_ptr<grpc::Channel>& its_channel)
+        : address(std::move(its_address)), channel(its_channel), stub(its_channel) {}
 
-  // A call's status, with the server's address added to errors that arose on the way to it.
-  absl::Status Explain(const grpc::Status& status) const;
+    std::string address;
+    std::shared_ptr<grpc::Channel> channel;
+    v1::Freshet::Stub stub;
+  };
 
-  // Whether the channel has ever been up.
+  Connection(ClientOptions options, std::deque<Node> nodes);
+
+  // Waits for a node to be up, which is the one that was last used if it can be. Then gives
+  // `context` the deadline and the token.
+  absl::StatusOr<Node*> Prepare(grpc::ClientContext& context, absl::Time deadline);
+
+  // A call's status, with the node's address added to errors that arose on the way to it. After
+  // such an error, another node is tried first.
+  absl::Status Explain(const Node& node, const grpc::Status& status);
+
+  // Whether a channel has ever been up.
   bool reached() const { return reached_; }
 
   const ClientOptions& options() const { return options_; }
-  const std::shared_ptr<grpc::Channel>& channel() const { return channel_; }
-  v1::Freshet::Stub& stub() { return stub_; }
 
  private:
+  Node* AwaitNode(absl::Time patience);
   absl::Status Unreachable();
 
   const ClientOptions options_;
-  const std::shared_ptr<grpc::Channel> channel_;
-  v1::Freshet::Stub stub_;
+  std::deque<Node> nodes_;
+  std::atomic<size_t> current_;
   std::atomic<bool> reached_ = false;
 };
 

@@ -43,7 +43,8 @@ absl::StatusOr<uint64_t> Client::ExportModel(const std::string& path) const {
   }
   grpc::ClientContext context;
   const absl::Time deadline = absl::Now() + connection_->options().transfer_timeout;
-  if (absl::Status status = connection_->Prepare(context, deadline); !status.ok()) return status;
+  const auto node = connection_->Prepare(context, deadline);
+  if (!node.ok()) return node.status();
 
   std::string partial = path + ".partial-XXXXXX";
   const int descriptor = mkostemp(partial.data(), O_CLOEXEC);  // Mode 0600.
@@ -54,7 +55,7 @@ absl::StatusOr<uint64_t> Client::ExportModel(const std::string& path) const {
 
   v1::ExportModelRequest request;
   request.set_name(model_);
-  const auto chunks = connection_->stub().ExportModel(&context, request);
+  const auto chunks = (*node)->stub.ExportModel(&context, request);
   uint64_t size = 0;
   absl::Status status;
   for (v1::ExportModelResponse response; status.ok() && chunks->Read(&response);) {
@@ -65,7 +66,7 @@ absl::StatusOr<uint64_t> Client::ExportModel(const std::string& path) const {
       context.TryCancel();
     }
   }
-  status.Update(connection_->Explain(chunks->Finish()));
+  status.Update(connection_->Explain(**node, chunks->Finish()));
   if (!status.ok()) return status;
 
   if (std::fflush(file.get()) != 0 || fsync(descriptor) != 0 ||
@@ -81,15 +82,16 @@ absl::StatusOr<v1::Model> Client::ImportModel(const std::string& path, bool repl
   const File file(std::fopen(path.c_str(), "re"), std::fclose);
   if (!file) return FileError("read", path);
   grpc::ClientContext context;
-  absl::Status status =
+  const auto node =
       connection_->Prepare(context, absl::Now() + connection_->options().transfer_timeout);
-  if (!status.ok()) return status;
+  if (!node.ok()) return node.status();
 
   v1::Model model;
-  const auto chunks = connection_->stub().ImportModel(&context, &model);
+  const auto chunks = (*node)->stub.ImportModel(&context, &model);
   v1::ImportModelRequest request;
   request.set_name(model_);
   request.set_replace(replace);
+  absl::Status status;
   std::string& chunk = *request.mutable_chunk();
   do {
     chunk.resize(kChunkBytes);
@@ -100,7 +102,7 @@ absl::StatusOr<v1::Model> Client::ImportModel(const std::string& path, bool repl
     }
   } while (status.ok() && chunks->Write(request) && std::feof(file.get()) == 0);
   chunks->WritesDone();
-  status.Update(connection_->Explain(chunks->Finish()));
+  status.Update(connection_->Explain(**node, chunks->Finish()));
   if (!status.ok()) return status;
   return model;
 }

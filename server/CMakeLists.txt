@@ -13,6 +13,7 @@ add_library(freshet_health OBJECT ${health})
 target_include_directories(freshet_health SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(freshet_health PRIVATE protobuf::libprotobuf)
 
+add_subdirectory(cluster)
 add_subdirectory(dashboard)
 
 freshet_library(freshet_json
@@ -26,12 +27,13 @@ freshet_library(freshet_http
   PRIVATE absl::strings Boost::headers freshet_json OpenSSL::SSL)
 
 freshet_library(freshet_server
-  SOURCES access.cc backend.cc convergence_handlers.cc decision_handlers.cc event_handlers.cc explain_handlers.cc grpc_service.cc
-          model_handlers.cc observe_stream.cc server.cc shadow_handlers.cc transfer_streams.cc watch_stream.cc
-          dispatch.cc http/routes.cc metrics/exposition.cc
-          declared_models.cc library_logs.cc
+  SOURCES access.cc backend.cc cluster_handlers.cc convergence_handlers.cc decision_handlers.cc
+          declared_models.cc dispatch.cc event_handlers.cc explain_handlers.cc forwarding.cc
+          model_handlers.cc shadow_handlers.cc grpc_service.cc library_logs.cc observe_stream.cc
+          peers.cc placement.cc server.cc transfer_streams.cc watch_stream.cc http/routes.cc
+          metrics/exposition.cc
   PUBLIC freshet_base freshet_messages
-  PRIVATE freshet_models freshet_proto ${GRPC_REFLECTION} OpenSSL::Crypto absl::strings
+  PRIVATE freshet_cluster freshet_models freshet_proto ${GRPC_REFLECTION} OpenSSL::Crypto absl::strings
           freshet_dashboard freshet_http freshet_json ${PROMETHEUS_CORE})
 target_link_libraries(freshet_server INTERFACE $<TARGET_OBJECTS:freshet_health>)
 add_dependencies(freshet_server freshet_health)

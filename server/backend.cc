@@ -2,10 +2,12 @@
 
 #include <vector>
 
+#include "server/models/untouched.h"
+
 namespace freshet {
 
 absl::Status ServerStopping() {
-  return absl::UnavailableError("the server is stopping; call again when it is back");
+  return Untouched(absl::UnavailableError("the server is stopping; call again when it is back"));
 }
 
 absl::Status OpenStreams::Add(std::shared_ptr<Stream> stream) {

@@ -10,6 +10,7 @@
 #include "server/metrics/call_stats.h"
 #include "server/models/registry.h"
 #include "server/models/thread_pool.h"
+#include "server/peers.h"
 #include "server/unary_calls.h"
 
 namespace freshet {
@@ -67,6 +68,7 @@ struct Backend {
   const Access access;
   MemoryBudget pending;  // For the calls that wait for a pool or a learner.
   OpenStreams streams;
+  const std::unique_ptr<Peers> peers;  // In a cluster.
   std::atomic<bool> stopping = false;
   CallStats call_stats[std::size(kProtocolNames)][std::size(kMethodNames)] = {};
   ThreadPool workers{"worker", std::max(2U, std::thread::hardware_concurrency())};

@@ -60,9 +60,17 @@ absl::StatusOr<ModelChange> PlanChange(const DeclaredModel& declared, const Regi
 absl::Status ApplyChange(ModelChange change, const DeclaredModel& declared, Registry& models) {
   if (change == ModelChange::kNone) return absl::OkStatus();
   if (change == ModelChange::kCreate) {
-    RETURN_IF_ERROR(models.Create(declared.name, declared.config).status());
+    absl::Status status = models.Create(declared.name, declared.config).status();
+    if (absl::IsAlreadyExists(status)) return absl::OkStatus();  // Another node was quicker.
+    RETURN_IF_ERROR(status);
   } else {
     ASSIGN_OR_RETURN(const std::shared_ptr<LiveModel> live, models.Find(declared.name));
+    if (!live->learning()) {
+      live->UpdateWhenLearning(declared.config, declared.fields);
+      spdlog::info("model {} will be updated as in {}, once this node learns it",
+                   Quoted(declared.name), declared.origin);
+      return absl::OkStatus();
+    }
     RETURN_IF_ERROR(live->Update(declared.config, declared.fields));
   }
   spdlog::info("{} model {}, as in {}", change == ModelChange::kCreate ? "created" : "updated",

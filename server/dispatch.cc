@@ -1,25 +1,11 @@
 #include "server/dispatch.h"
 
 #include "core/features/decode.h"
+#include "server/flight.h"
 #include "server/handlers.h"
 
 namespace freshet {
 namespace {
-
-using Clock = std::chrono::steady_clock;
-
-// A call on its way. Copies refer to the same call, which Finish destroys.
-struct Flight {
-  void Finish(const absl::Status& status, const google::protobuf::Message* response = {}) const {
-    const std::unique_ptr<UnaryCall> owned(call);
-    stats->Record(Clock::now() - start, status.code());
-    status.ok() ? owned->Answer(*response) : owned->Fail(status);
-  }
-
-  UnaryCall* call;
-  CallStats* stats;
-  Clock::time_point start;
-};
 
 // A batch can be far more work than its size suggests, since its context counts for each event.
 template <typename Request>
@@ -47,20 +33,79 @@ absl::Status Read(const Backend& backend, const UnaryCall& call, Request& reques
                       "`track` teaches the model");
     }
   }
+  if constexpr (requires { request.fingerprint(); }) {
+    if (request.fingerprint() && backend.access.needs_token()) {
+      return Annotate(backend.access.Check(call.authorization(), Role::kAdmin),
+                      "`fingerprint` holds up learning");
+    }
+  }
   return absl::OkStatus();
+}
+
+template <Needs kNeeds, typename Request>
+Need NeedOf(const Request& request) {
+  Need need{.model = {}, .needs = kNeeds, .since = {}};
+  if constexpr (requires { request.model(); }) {
+    need.model = request.model();
+  } else {
+    need.model = request.name();
+  }
+  if constexpr (requires { request.track(); }) {
+    if (request.track()) need.needs = Needs::kLearnerIfAny;
+  }
+  if constexpr (requires { request.min_version(); }) need.min_version = request.min_version();
+  if constexpr (std::is_same_v<Request, v1::CreateModelRequest>) {
+    need.source = request.config().shadow_of();
+  }
+  return need;
+}
+
+template <typename Request>
+absl::Status CheckVersion(const Registry& models, const Request& request) {
+  if constexpr (requires { request.min_version(); }) {
+    if (request.min_version() == 0) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const auto live, models.Find(request.model()));
+    ASSIGN_OR_RETURN(const auto model, live->Current());
+    if (model->version() < request.min_version()) {
+      return Error(absl::StatusCode::kFailedPrecondition,
+                   "`min_version` is {} and model {} is at version {}; send one that this model "
+                   "returned since its last rollback or import",
+                   request.min_version(), Quoted(live->name()), model->version());
+    }
+  }
+  return absl::OkStatus();
+}
+
+// Returns whether it has taken the call over.
+template <Needs kNeeds, typename Response, typename Request>
+bool ForwardIfNeeded(Backend& backend, const Flight& flight, const Request& request, Charge& held) {
+  if constexpr (kNeeds == Needs::kNothing) {
+    return false;
+  } else {
+    if (backend.peers == nullptr || flight.placed) return false;
+    Need need = NeedOf<kNeeds>(request);
+    if (need.IsMetBy(backend.models)) return false;
+    Forward(backend, flight, std::move(need), request.SerializeAsString(),
+            std::make_unique<Response>(), std::move(held));
+    return true;
+  }
 }
 
 // Parses the request and handles it; but returns false, having done nothing, if it must be quick
 // and is not.
-template <typename Request, typename Response>
+template <typename Request, typename Response, Needs kNeeds>
 bool Run(Backend& backend, const Flight& flight, Charge held, bool must_be_quick) {
   OnArena<Request> parsed;
   const Request& request = parsed.message();
   Registry& models = backend.models;
   if (const absl::Status status = Read(backend, *flight.call, parsed.message()); !status.ok()) {
     flight.Finish(status);
+  } else if (ForwardIfNeeded<kNeeds, Response>(backend, flight, request, held)) {
+    return true;
   } else if (must_be_quick && !IsQuick(request)) {
     return false;
+  } else if (const absl::Status old = CheckVersion(models, request); !old.ok()) {
+    flight.Finish(old);
   } else if constexpr (requires(Response response) { Handle(models, request, response); }) {
     Response response;
     flight.Finish(Handle(models, request, response), &response);
@@ -81,8 +126,8 @@ struct Route {
   bool (*run)(Backend&, const Flight&, Charge, bool);
 };
 
-#define ROUTE(Name, Response, role, runs) \
-  {Role::role, Runs::runs, Run<v1::Name##Request, v1::Response>},
+#define ROUTE(Name, Response, role, runs, needs) \
+  {Role::role, Runs::runs, Run<v1::Name##Request, v1::Response, Needs::needs>},
 constexpr Route kRoutes[] = {FRESHET_UNARY_CALLS(ROUTE)};
 #undef ROUTE
 
@@ -99,15 +144,20 @@ absl::Status Start(Backend& backend, Method method, const Flight& flight) {
   }
   const auto held = std::make_shared<Charge>(&backend.pending);
   RETURN_IF_ERROR(Hold(*held, kParsedPerWireByte * size));
-  ThreadPool& pool = route.runs == Runs::kOnDisk ? backend.disk : backend.workers;
-  pool.Post([&backend, &route, flight, held] {
-    if (flight.call->abandoned()) return flight.Finish(absl::CancelledError());
-    route.run(backend, flight, std::move(*held), /*must_be_quick=*/false);
-  });
+  RunOnPool(backend, flight, held);
   return absl::OkStatus();
 }
 
 }  // namespace
+
+void RunOnPool(Backend& backend, const Flight& flight, std::shared_ptr<Charge> held) {
+  const Route& route = RouteOf(flight.method);
+  ThreadPool& pool = route.runs == Runs::kOnDisk ? backend.disk : backend.workers;
+  pool.Post([&backend, &route, flight, held = std::move(held)] {
+    if (flight.call->abandoned()) return flight.Finish(absl::CancelledError());
+    route.run(backend, flight, std::move(*held), /*must_be_quick=*/false);
+  });
+}
 
 absl::Status Admit(const Backend& backend, Method method, std::string_view authorization) {
   RETURN_IF_ERROR(backend.access.Check(authorization, RouteOf(method).role));
@@ -115,7 +165,8 @@ absl::Status Admit(const Backend& backend, Method method, std::string_view autho
 }
 
 void Dispatch(Backend& backend, Protocol protocol, Method method, std::unique_ptr<UnaryCall> call) {
-  const Flight flight{call.release(), &backend.stats(protocol, method), Clock::now()};
+  const Flight flight{call.release(), &backend.stats(protocol, method), Flight::Clock::now(),
+                      method};
   const absl::Status refusal = Start(backend, method, flight);
   if (!refusal.ok()) flight.Finish(refusal);
 }

@@ -48,6 +48,9 @@ class UnaryCall {
   // The value of the header, or empty.
   virtual std::string_view authorization() const = 0;
 
+  // How often other nodes have passed it on.
+  virtual int hops() const { return 0; }
+
   // Of the request, in bytes.
   virtual size_t size() const = 0;
 

@@ -7,6 +7,7 @@
 
 #include "freshet/v1/freshet.pb.h"
 #include "server/dispatch.h"
+#include "server/models/untouched.h"
 
 namespace freshet {
 
@@ -15,10 +16,34 @@ inline grpc::Status ToGrpc(const absl::Status& status) {
   return {static_cast<grpc::StatusCode>(status.code()), std::string(Message(status))};
 }
 
-inline std::string_view Authorization(const grpc::CallbackServerContext& context) {
-  const auto header = context.client_metadata().find("authorization");
+inline std::string_view HeaderOf(const grpc::CallbackServerContext& context, const char* name) {
+  const auto header = context.client_metadata().find(name);
   if (header == context.client_metadata().end()) return {};
   return {header->second.data(), header->second.size()};
+}
+
+inline std::string_view Authorization(const grpc::CallbackServerContext& context) {
+  return HeaderOf(context, "authorization");
+}
+
+inline int Hops(const grpc::CallbackServerContext& context) {
+  const std::string_view count = HeaderOf(context, kHopsHeader);
+  return count.empty() ? 0 : count == "1" ? 1 : 2;
+}
+
+inline Caller CallerOf(const grpc::CallbackServerContext& context) {
+  return {std::string(Authorization(context)), Hops(context)};
+}
+
+// The status to end a call with. To a node that passed the call on, it says more: see Peers.
+inline grpc::Status Ending(const Backend& backend, grpc::CallbackServerContext& context,
+                           const absl::Status& status) {
+  if (backend.peers != nullptr && Hops(context) > 0) {
+    context.AddTrailingMetadata(kWrittenTrailer,
+                                std::to_string(backend.models.cluster()->written()));
+    if (IsUntouched(status)) context.AddTrailingMetadata(kUntouchedTrailer, "1");
+  }
+  return ToGrpc(status);
 }
 
 // Calls take their messages as bytes, so that a large one is parsed off the network threads, and

@@ -11,10 +11,12 @@ using Context = grpc::CallbackServerContext;
 
 class GrpcCall final : public UnaryCall {
  public:
-  GrpcCall(Context& context, grpc::ServerUnaryReactor& reactor, const Bytes& in, Bytes& out)
-      : context_(context), reactor_(reactor), in_(in), out_(out) {}
+  GrpcCall(const Backend& backend, Context& context, grpc::ServerUnaryReactor& reactor,
+           const Bytes& in, Bytes& out)
+      : backend_(backend), context_(context), reactor_(reactor), in_(in), out_(out) {}
 
   std::string_view authorization() const override { return Authorization(context_); }
+  int hops() const override { return Hops(context_); }
   size_t size() const override { return in_.Length(); }
   bool abandoned() const override { return context_.IsCancelled(); }
 
@@ -24,12 +26,15 @@ class GrpcCall final : public UnaryCall {
 
   void Answer(const google::protobuf::Message& response) override {
     out_ = Serialise(response);
-    reactor_.Finish(grpc::Status::OK);
+    reactor_.Finish(Ending(backend_, context_, absl::OkStatus()));
   }
 
-  void Fail(const absl::Status& error) override { reactor_.Finish(ToGrpc(error)); }
+  void Fail(const absl::Status& error) override {
+    reactor_.Finish(Ending(backend_, context_, error));
+  }
 
  private:
+  const Backend& backend_;
   Context& context_;
   grpc::ServerUnaryReactor& reactor_;
   const Bytes& in_;
@@ -84,7 +89,7 @@ class Service final : public ServiceBase {
   grpc::ServerUnaryReactor* Start(Method method, Context& context, const Bytes& in, Bytes& out) {
     grpc::ServerUnaryReactor* reactor = context.DefaultReactor();
     Dispatch(backend_, Protocol::kGrpc, method,
-             std::make_unique<GrpcCall>(context, *reactor, in, out));
+             std::make_unique<GrpcCall>(backend_, context, *reactor, in, out));
     return reactor;
   }
 

@@ -17,6 +17,7 @@ absl::Status Handle(Registry& models, const v1::ListFeaturesRequest&, v1::ListFe
 absl::Status Handle(Registry& models, const v1::CompareShadowRequest&, v1::Comparison&);
 absl::Status Handle(Registry& models, const v1::GetConvergenceRequest&, v1::Convergence&);
 absl::Status Handle(Registry& models, const v1::ListModelsRequest&, v1::ListModelsResponse&);
+absl::Status Handle(Registry& models, const v1::GetClusterRequest&, v1::Cluster&);
 
 // These do.
 absl::Status Handle(Registry& models, const v1::CreateModelRequest&, v1::Model&);
@@ -75,6 +76,8 @@ absl::Status BuildBatch(const LiveModel& model, const v1::ObserveBatchRequest& r
                         Batch& batch);
 void Describe(const Metrics& metrics, v1::Convergence& out);
 absl::Status Describe(const LiveModel& model, v1::Model& out);
+
+void DescribeReplica(const Cluster& cluster, const LiveModel& model, v1::Model& out);
 
 // Makes `held` cover a call that holds this many bytes, or refuses it as overload.
 // `share` is how much of the budget may be in use after it.

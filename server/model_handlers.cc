@@ -13,6 +13,7 @@ constexpr size_t kLargestPageBytes = 1 << 20;
 void Summarise(const LiveModel& live, v1::Model& out) {
   out.set_name(live.name());
   out.set_problem(std::string(Message(live.problem())));
+  if (live.cluster() != nullptr) DescribeReplica(*live.cluster(), live, out);
   const auto model = live.Current();
   if (!model.ok()) return;
   Model::Summary summary = (*model)->Summarise();
@@ -56,7 +57,13 @@ absl::Status Handle(Registry& models, const v1::GetModelRequest& request, v1::Mo
       response.add_feature_kinds(static_cast<v1::Model::FeatureKind>(model->KindOf(name)));
     }
   }
-  return Describe(*live, response);
+  RETURN_IF_ERROR(Describe(*live, response));
+  if (request.fingerprint()) {
+    ASSIGN_OR_RETURN(const auto found, live->Fingerprint());
+    response.set_fingerprint(found.first);
+    response.set_version(found.second);
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Handle(Registry& models, const v1::ListModelsRequest& request,

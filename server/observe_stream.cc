@@ -1,12 +1,14 @@
 // ObserveStream, as a pipeline: the network fills an inbox, a worker decodes it, and the model's
 // learner learns and acknowledges. Each stage stops while the next has enough waiting, which
-// through HTTP/2 flow control slows the sender.
+// through HTTP/2 flow control slows the sender. Where another node learns the model, a stream to
+// that node takes the place of the last two stages.
 
 #include <deque>
 #include <optional>
 
 #include "server/grpc_calls.h"
 #include "server/handlers.h"
+#include "server/placement.h"
 
 namespace freshet {
 namespace {
@@ -38,7 +40,8 @@ class ObserveStream final
     : public GrpcStream<ObserveStream,
                         grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>> {
  public:
-  explicit ObserveStream(Backend& backend) : GrpcStream(backend) {}
+  ObserveStream(Backend& backend, grpc::CallbackServerContext* context)
+      : GrpcStream(backend), context_(*context) {}
 
   void Start() {
     Change([&] { reading_ = false; });
@@ -119,7 +122,8 @@ class ObserveStream final
     }
     if (!decoding_ && MayDecode() && for_learner_.running_low()) {
       decoding_ = true;
-      backend_.workers.Post([self = shared_from_this()] { self->Decode(); });
+      backend_.workers.Post(
+          [self = shared_from_this()] { self->placed_ ? self->Decode() : self->FindLearner(); });
     }
     if (!writing_ && !client_gone_ && totals_.batches() > batches_told_) {
       writing_ = true;
@@ -129,12 +133,53 @@ class ObserveStream final
     }
     if (Idle() && unacknowledged_ == 0) spares_.clear();
     if (!input_end_.has_value() || decoding_ || !inbox_.empty()) return;
-    if (unacknowledged_ > 0) {
+    if (upstream_ != nullptr) {
+      upstream_->Close();
+    } else if (unacknowledged_ > 0) {
       if (!std::exchange(hurried_, true)) model_->Hurry();
     } else if (!writing_) {
       finished_ = true;
-      Finish(ToGrpc(learn_error_.ok() ? *input_end_ : learn_error_));
+      Finish(Ending(backend_, context_, learn_error_.ok() ? *input_end_ : learn_error_));
     }
+  }
+
+  // The first batch names the model.
+  void FindLearner() {
+    Parsed<v1::ObserveBatchRequest> first;
+    first.Parse(FirstBatch()).IgnoreError();  // It is refused where it is decoded.
+    const Need need{
+        .model = first.message().model(), .needs = Needs::kLearner, .caller = CallerOf(context_)};
+    Place(
+        backend_, std::make_shared<const Need>(need),
+        [self = shared_from_this(), name = need.model](const absl::StatusOr<std::string>& address) {
+          self->Change([&] {
+            self->placed_ = true;
+            self->decoding_ = false;
+            self->learn_error_ = address.status();
+            if (address.ok() && !address->empty()) self->OpenUpstream(*address, name);
+          });
+        });
+  }
+
+  const grpc::ByteBuffer& FirstBatch() {
+    const std::lock_guard lock(mutex_);
+    return inbox_.front().bytes;
+  }
+
+  void OpenUpstream(const std::string& address, const std::string& name) {
+    Peers::Upstream::Listener listener;
+    listener.acknowledged = [self = shared_from_this()](const v1::ObserveStreamResponse& totals) {
+      self->Change([&] { self->totals_ = totals; });
+    };
+    listener.ended = [self = shared_from_this(), name](const Peers::Outcome& outcome) {
+      self->backend_.models.cluster()->WhenCopied(name, outcome.written, [self, outcome] {
+        self->Change([&] {
+          self->upstream_ = nullptr;
+          self->learn_error_ = outcome.status;
+        });
+      });
+    };
+    upstream_ = backend_.peers->OpenStream(address, CallerOf(context_), std::move(listener));
   }
 
   // Takes a turn at the inbox. Staying on one thread spares the scheduler, and the caches.
@@ -147,10 +192,12 @@ class ObserveStream final
       if (spares_.empty()) spares_.push_back(std::make_shared<Decoded>());
       const std::shared_ptr<Decoded> decoded = std::move(spares_.back());
       spares_.pop_back();
+      const std::shared_ptr<Peers::Upstream> upstream = upstream_;
       Advance();
 
       lock.unlock();
-      const absl::Status status = Submit(received, decoded);
+      const absl::Status status =
+          upstream != nullptr ? PassOn(*upstream, received, decoded) : Submit(received, decoded);
       lock.lock();
       if (!status.ok()) {
         input_end_ = Annotate(status, fmt::format("batch {}", batches_decoded_));
@@ -159,6 +206,14 @@ class ObserveStream final
     }
     decoding_ = false;
     Advance();
+  }
+
+  absl::Status PassOn(Peers::Upstream& upstream, Received& received,
+                      const std::shared_ptr<Decoded>& place) {
+    place->held = std::move(received.held);
+    Change([&] { for_learner_.Add(place->held); });
+    upstream.Send(received.bytes, [self = shared_from_this(), place] { self->Release(place); });
+    return absl::OkStatus();
   }
 
   absl::Status Submit(Received& received, const std::shared_ptr<Decoded>& decoded) {
@@ -217,7 +272,10 @@ class ObserveStream final
     });
   }
 
+  grpc::CallbackServerContext& context_;
+
   // The decoding task's, while `decoding_`.
+  bool placed_ = backend_.peers == nullptr;
   std::shared_ptr<LiveModel> model_;
   uint64_t batches_decoded_ = 0;
 
@@ -231,6 +289,7 @@ class ObserveStream final
   std::vector<std::shared_ptr<Decoded>> spares_;
   Waiting for_worker_, for_learner_;
   size_t unacknowledged_ = 0;
+  std::shared_ptr<Peers::Upstream> upstream_;  // Until it has ended.
   v1::ObserveStreamResponse totals_;
   uint64_t batches_told_ = 0;
   std::optional<absl::Status> input_end_;
@@ -241,7 +300,7 @@ class ObserveStream final
 
 grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>* OpenObserveStream(
     Backend& backend, grpc::CallbackServerContext& context) {
-  return ObserveStream::Open(backend, context, Role::kObserve);
+  return ObserveStream::Open(backend, context, Role::kObserve, &context);
 }
 
 }  // namespace freshet

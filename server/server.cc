@@ -7,6 +7,7 @@
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
 
+#include "server/cluster/node.h"
 #include "server/grpc_calls.h"
 #include "server/http/routes.h"
 #include "server/library_logs.h"
@@ -89,6 +90,55 @@ std::shared_ptr<grpc::ServerCredentials> Credentials(const http::Tls& tls) {
   return grpc::SslServerCredentials(options);
 }
 
+// A node calls the others as they would have it: with TLS if it has it, and its own certificate.
+absl::StatusOr<std::unique_ptr<Peers>> MakePeers(const ServerOptions& options,
+                                                 const http::Tls& tls) {
+  if (options.cluster.urls.empty()) return nullptr;
+  if (tls.chain.empty()) return std::make_unique<Peers>(grpc::InsecureChannelCredentials());
+  grpc::SslCredentialsOptions secure{tls.client_ca, tls.key, tls.chain};
+  if (!options.cluster.peer_tls_ca.empty()) {
+    ASSIGN_OR_RETURN(secure.pem_root_certs, ReadSecret(options.cluster.peer_tls_ca));
+  }
+  return std::make_unique<Peers>(grpc::SslCredentials(secure));
+}
+
+absl::Status CheckCluster(const ServerOptions& options, const Address& address) {
+  if (options.cluster.urls.empty()) return absl::OkStatus();
+  if (options.models.durability != Durability::kJournal) {
+    return InvalidArgument(
+        "with --nats a call is acknowledged once JetStream has its changes; leave out "
+        "--durability");
+  }
+  if (!options.cluster.advertise.empty()) {
+    return ParseAddress(options.cluster.advertise, "--advertise", "10.0.0.7:50051").status();
+  }
+  if (address.host != "0.0.0.0" && address.host != "[::]") return absl::OkStatus();
+  return InvalidArgument(
+      "other nodes cannot call {}; give --advertise HOST:PORT, the address that reaches this one",
+      address.text());
+}
+
+// A server's models, and the cluster that it shares them with, if any.
+struct Models {
+  absl::Status Open(const ServerOptions& options) {
+    RegistryOptions kept = options.models;
+    if (!options.cluster.urls.empty()) {
+      ASSIGN_OR_RETURN(node, ClusterNode::Connect(options.cluster));
+      kept.cluster = node.get();
+    }
+    ASSIGN_OR_RETURN(registry, Registry::Open(kept));
+    if (node != nullptr) RETURN_IF_ERROR(node->CatchUp(*registry));
+    return ApplyDeclaredModels(options, registry->List().size(), *registry);
+  }
+
+  ~Models() {
+    if (node != nullptr) node->Leave();
+  }
+
+  std::unique_ptr<ClusterNode> node;
+  std::unique_ptr<Registry> registry;
+};
+
 // Half of the process's files stay free for the models and for gRPC.
 size_t MostConnections(const ServerOptions& options) {
   rlimit files{RLIM_INFINITY, RLIM_INFINITY};
@@ -137,10 +187,11 @@ void Configure(const ServerOptions& options, grpc::ServerBuilder& builder) {
 
 class RunningServer final : public Server {
  public:
-  RunningServer(std::unique_ptr<Registry> models, Access access, const ServerOptions& options)
+  RunningServer(std::unique_ptr<Models> models, Access access, std::unique_ptr<Peers> peers,
+                const ServerOptions& options)
       : models_(std::move(models)),
-        backend_{*models_, std::move(access), MemoryBudget(options.max_pending_bytes),
-                 OpenStreams(options.max_streams)},
+        backend_{*models_->registry, std::move(access), MemoryBudget(options.max_pending_bytes),
+                 OpenStreams(options.max_streams), std::move(peers)},
         service_(MakeGrpcService(backend_)),
         routes_(http::MakeRoutes(backend_, options)) {}
 
@@ -199,6 +250,11 @@ class RunningServer final : public Server {
     return absl::OkStatus();
   }
 
+  void Join(const ClusterOptions& options) {
+    if (models_->node == nullptr) return;
+    models_->node->Join(options.advertise.empty() ? address() : options.advertise);
+  }
+
   std::string address() const override { return address_.text(); }
   std::string http_url() const override { return http_url_; }
 
@@ -212,17 +268,21 @@ class RunningServer final : public Server {
            std::chrono::steady_clock::now() < deadline) {
       std::this_thread::sleep_for(std::chrono::milliseconds(5));
     }
+    if (models_->node != nullptr) {
+      models_->node->Leave();
+      backend_.peers->Stop();
+    }
     if (http_ != nullptr) http_->Stop(std::chrono::steady_clock::now() + kFlushTime);
     server_->Shutdown(std::chrono::system_clock::now() + kFlushTime);
     server_.reset();
     backend_.scrapes.Stop();
     backend_.disk.Stop();
     backend_.workers.Stop();
-    return models_->SaveAll();
+    return models_->registry->SaveAll();
   }
 
  private:
-  std::unique_ptr<Registry> models_;
+  std::unique_ptr<Models> models_;
   Backend backend_;
   std::unique_ptr<grpc::Service> service_;
   std::unique_ptr<grpc::Server> server_;
@@ -238,6 +298,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
   ASSIGN_OR_RETURN(const Address address,
                    ParseAddress(options.listen, "--listen", "127.0.0.1:50051"));
   RETURN_IF_ERROR(CheckExposure(options, address));
+  RETURN_IF_ERROR(CheckCluster(options, address));
   std::optional<Address> http_address;
   if (options.http != "off") {
     ASSIGN_OR_RETURN(http_address, ParseAddress(options.http, "--http", "127.0.0.1:8051, or off"));
@@ -245,9 +306,11 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
   }
   ASSIGN_OR_RETURN(const http::Tls tls, ReadTls(options));
   ASSIGN_OR_RETURN(Access access, ReadAccess(options.token_file));
-  ASSIGN_OR_RETURN(std::unique_ptr<Registry> models, Registry::Open(options.models));
-  RETURN_IF_ERROR(ApplyDeclaredModels(options, models->List().size(), *models));
-  auto server = std::make_unique<RunningServer>(std::move(models), std::move(access), options);
+  ASSIGN_OR_RETURN(std::unique_ptr<Peers> peers, MakePeers(options, tls));
+  auto models = std::make_unique<Models>();
+  RETURN_IF_ERROR(models->Open(options));
+  auto server = std::make_unique<RunningServer>(std::move(models), std::move(access),
+                                                std::move(peers), options);
   RETURN_IF_ERROR(server->ListenForGrpc(options, address, tls));
   if (http_address) {
     if (absl::Status status = server->ListenForHttp(options, *http_address, tls); !status.ok()) {
@@ -255,6 +318,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
       return status;
     }
   }
+  server->Join(options.cluster);
   return server;
 }
 

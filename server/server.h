@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "server/cluster/options.h"
 #include "server/declared_models.h"
 #include "server/models/options.h"
 
@@ -23,6 +24,7 @@ struct ServerOptions {
   std::vector<std::string> http_hosts;
 
   RegistryOptions models;
+  ClusterOptions cluster;
   std::vector<DeclaredModel> declared_models;
 
   // Paths. With a certificate and key the server speaks only TLS; with a client CA too, only to

@@ -3,6 +3,7 @@
 
 #include "server/grpc_calls.h"
 #include "server/handlers.h"
+#include "server/placement.h"
 
 namespace freshet {
 namespace {
@@ -12,19 +13,25 @@ constexpr size_t kChunkBytes = 1 << 20;
 template <typename Self, typename Reactor>
 class Transfer : public GrpcStream<Self, Reactor> {
  protected:
-  using GrpcStream<Self, Reactor>::GrpcStream;
+  Transfer(Backend& backend, grpc::CallbackServerContext* context)
+      : GrpcStream<Self, Reactor>(backend), context_(*context) {}
+
+  void End(const absl::Status& status) { this->Finish(Ending(this->backend_, context_, status)); }
 
   // Runs a step on a disk thread. An error ends the call.
   void Then(absl::Status (Self::*step)()) {
     this->backend_.disk.Post([self = this->shared_from_this(), step] {
-      if (const absl::Status status = (*self.*step)(); !status.ok()) self->Finish(ToGrpc(status));
+      if (const absl::Status status = (*self.*step)(); !status.ok()) self->End(status);
     });
   }
+
+  grpc::CallbackServerContext& context_;
 };
 
 class Export final : public Transfer<Export, grpc::ServerWriteReactor<v1::ExportModelResponse>> {
  public:
-  Export(Backend& backend, std::string name) : Transfer(backend), name_(std::move(name)) {}
+  Export(Backend& backend, grpc::CallbackServerContext* context, std::string name)
+      : Transfer(backend, context), name_(std::move(name)) {}
 
   void Start() { Then(&Export::SendNext); }
 
@@ -60,12 +67,12 @@ class Export final : public Transfer<Export, grpc::ServerWriteReactor<v1::Export
 
 class Import final : public Transfer<Import, grpc::ServerReadReactor<v1::ImportModelRequest>> {
  public:
-  Import(Backend& backend, const grpc::CallbackServerContext* context, v1::Model* response)
-      : Transfer(backend), context_(context), response_(response) {}
+  Import(Backend& backend, grpc::CallbackServerContext* context, v1::Model* response)
+      : Transfer(backend, context), response_(response) {}
 
   void Start() { StartRead(&message_); }
 
-  void OnReadDone(bool ok) override { Then(ok ? &Import::Store : &Import::Install); }
+  void OnReadDone(bool ok) override { Then(ok ? &Import::Store : &Import::FindLearner); }
 
  private:
   absl::Status Store() {
@@ -79,20 +86,42 @@ class Import final : public Transfer<Import, grpc::ServerReadReactor<v1::ImportM
     return absl::OkStatus();
   }
 
-  absl::Status Install() {
-    if (context_->IsCancelled()) return absl::CancelledError();
+  absl::Status FindLearner() {
+    if (context_.IsCancelled()) return absl::CancelledError();
     if (upload_ == nullptr) return InvalidArgument("the stream was empty; send a model file");
-    ASSIGN_OR_RETURN(const auto model, backend_.models.Import(name_, replace_, *upload_));
-    upload_.reset();
-    RETURN_IF_ERROR(Describe(*model, *response_));
-    Finish(grpc::Status::OK);
+    if (backend_.peers == nullptr) return Install();
+    const Need need{.model = name_, .needs = Needs::kLearner, .caller = CallerOf(context_)};
+    Place(backend_, std::make_shared<const Need>(need),
+          [self = shared_from_this()](const absl::StatusOr<std::string>& address) {
+            if (!address.ok()) return self->End(address.status());
+            self->learner_ = *address;
+            self->Then(address->empty() ? &Import::Install : &Import::PassOn);
+          });
     return absl::OkStatus();
   }
 
-  const grpc::CallbackServerContext* const context_;
+  absl::Status PassOn() {
+    message_.set_name(name_);
+    message_.set_replace(replace_);
+    const Peers::Outcome outcome =
+        backend_.peers->Import(learner_, CallerOf(context_), message_, upload_->file(), *response_);
+    RETURN_IF_ERROR(outcome.status);
+    backend_.models.cluster()->WhenCopied(
+        name_, outcome.written, [self = shared_from_this()] { self->End(absl::OkStatus()); });
+    return absl::OkStatus();
+  }
+
+  absl::Status Install() {
+    ASSIGN_OR_RETURN(const auto model, backend_.models.Import(name_, replace_, *upload_));
+    upload_.reset();
+    RETURN_IF_ERROR(Describe(*model, *response_));
+    End(absl::OkStatus());
+    return absl::OkStatus();
+  }
+
   v1::Model* const response_;
   v1::ImportModelRequest message_;
-  std::string name_;
+  std::string name_, learner_;
   bool replace_ = false;
   std::unique_ptr<Registry::Upload> upload_;
 };
@@ -101,7 +130,7 @@ class Import final : public Transfer<Import, grpc::ServerReadReactor<v1::ImportM
 
 grpc::ServerWriteReactor<v1::ExportModelResponse>* OpenExport(
     Backend& backend, grpc::CallbackServerContext& context, const v1::ExportModelRequest& request) {
-  return Export::Open(backend, context, Role::kAdmin, request.name());
+  return Export::Open(backend, context, Role::kAdmin, &context, request.name());
 }
 
 grpc::ServerReadReactor<v1::ImportModelRequest>* OpenImport(Backend& backend,

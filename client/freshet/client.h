@@ -39,6 +39,10 @@ class Client {
   Client WithModel(std::string name) const { return {connection_, std::move(name)}; }
   const std::string& model() const { return model_; }
 
+  // One whose answers include at least this version of the model, such as an Observe returned,
+  // whichever node of a cluster gives them.
+  Client WithMinVersion(uint64_t version) const { return {connection_, model_, version}; }
+
   // Learns one event, once: it is given an id if it has none, and retried while the server is
   // down or overloaded, for ClientOptions::retry_budget.
   absl::StatusOr<v1::ObserveResponse> Observe(const Features& features, bool label,
@@ -126,6 +130,8 @@ class Client {
   // Returns to one of GetModel's snapshots.
   absl::StatusOr<v1::Model> RollbackModel(uint64_t snapshot_id) const;
 
+  absl::StatusOr<v1::Cluster> GetCluster() const;
+
   // For a shadow: how it compares with its source, and putting it in the source's place.
   absl::StatusOr<v1::Comparison> CompareShadow() const;
   absl::StatusOr<v1::Model> PromoteShadow() const;
@@ -136,11 +142,21 @@ class Client {
  private:
   friend class BatchWriter;
 
-  Client(std::shared_ptr<Connection> connection, std::string model)
-      : connection_(std::move(connection)), model_(std::move(model)) {}
+  Client(std::shared_ptr<Connection> connection, std::string model, uint64_t min_version = 0)
+      : connection_(std::move(connection)), model_(std::move(model)), min_version_(min_version) {}
+
+  // Puts in a request what this client fixes.
+  template <typename Request>
+  void Address(Request& request) const {
+    request.set_model(model_);
+    if constexpr (requires { request.min_version(); }) {
+      if (min_version_ > request.min_version()) request.set_min_version(min_version_);
+    }
+  }
 
   std::shared_ptr<Connection> connection_;
   std::string model_;
+  uint64_t min_version_;
 };
 
 }  // namespace client

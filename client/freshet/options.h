@@ -8,7 +8,8 @@ namespace freshet {
 inline namespace client {
 
 struct ClientOptions {
-  // HOST:PORT, or unix:PATH.
+  // HOST:PORT, or unix:PATH. For a cluster, several HOST:PORT with commas between: calls go to one
+  // of them until it fails, and then to another.
   std::string address = "127.0.0.1:50051";
 
   // The model that calls apply to.

@@ -58,15 +58,20 @@ class Ring {
     for (size_t i = items_.size() - count; i < items_.size(); ++i) out.Put((*this)[i]);
   }
 
-  // Takes what Write wrote, skipping items it already has.
+  // Takes what Write wrote, skipping items it already has. `arriving` sees each before its Push.
   void Read(StateReader& in) {
+    Read(in, [](const T&) {});
+  }
+  void Read(StateReader& in, const auto& arriving) {
     const auto total = in.Get<uint64_t>();
     const auto count = in.Get<uint64_t>();
     if (!in.Expect(count <= total && count <= capacity_, "a count of recent items")) return;
     total_ = std::max(total_, total - count);
     for (uint64_t number = total - count; number < total && in.status().ok(); ++number) {
       const T item = in.Get<T>();
-      if (number == total_) Push(item);
+      if (number != total_) continue;
+      arriving(item);
+      Push(item);
     }
   }
 

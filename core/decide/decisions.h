@@ -68,9 +68,8 @@ class Decisions {
   // Becomes a copy of another, having tracked none itself.
   void Adopt(const Decisions& other);
 
-  // Takes what a Copy or WriteChanges wrote, after which FinishReading makes it usable.
+  // Takes what a Copy or WriteChanges wrote. It must have no changes of its own to write.
   void Read(StateReader& in);
-  void FinishReading();
 
  private:
   enum class Stage : uint8_t { kOpen, kQueued, kEndedEarly, kClosed };

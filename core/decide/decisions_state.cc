@@ -60,9 +60,11 @@ void Decisions::Read(StateReader& in) {
                  "the count of tracked decisions")) {
     return;
   }
-  entries_.erase(entries_.begin(),
-                 entries_.begin() + std::min<int64_t>(state.first - state_.first, entries_.size()));
+  while (state_.first < state.first && !entries_.empty()) DropFirst();
   state_ = state;
+  written_next_ = state.next;
+  changed_ = false;
+  last_now_.reset();
   for (auto left = in.Get<uint64_t>(); left > 0 && in.status().ok(); --left) {
     const uint64_t place = in.Get<uint64_t>() - state_.first;
     const auto record = in.Get<Record>();
@@ -72,6 +74,7 @@ void Decisions::Read(StateReader& in) {
                    kWhat)) {
       return;
     }
+    if (place < entries_.size()) Tally(state_.first + place, entries_[place], -1);
     Entry& read = place < entries_.size() ? entries_[place] : entries_.emplace_back();
     read.record = record;
     if (std::optional<HeldEvents> events = HeldEvents::FromBytes(std::move(bytes))) {
@@ -85,6 +88,7 @@ void Decisions::Read(StateReader& in) {
               record.yes.count() == (record.yes << (record.yes.size() - record.shown)).count(),
           kWhat);
     }
+    Tally(state_.first + place, read, 1);
   }
   in.Expect(state_.first + entries_.size() == state_.next, kWhat);
 }
@@ -93,10 +97,6 @@ void Decisions::Adopt(const Decisions& other) {
   last_now_ = other.last_now_;
   state_ = other.state_;
   entries_ = other.entries_;
-  FinishReading();
-}
-
-void Decisions::FinishReading() {
   uint64_t number = state_.first;
   for (const Entry& entry : entries_) Tally(number++, entry, 1);
   written_next_ = state_.next;

@@ -142,12 +142,16 @@ class Model {
   bool ContinueCopy(Copy& copy, StateWriter& out) const;
   void FinishCopy(const Copy& copy, StateWriter& out) const;
 
+  // Writes bytes that are the same for all copies of this version. They are not for reading.
+  void WriteForComparison(StateWriter& out) const;
+
   // A copy leaves out the tracked decisions, so that they are not kept for as long as it is.
   // Take them along with FinishCopy.
   Decisions::Copy CopyDecisions() const { return decisions_.MakeCopy(); }
 
   // Restores a model: Read a copy, ReadDecisions if there were any, ReadChanges for each later
-  // WriteChanges, then FinishReading.
+  // WriteChanges, then FinishReading. After that it can go on following the model that it is a copy
+  // of, while it answers: each further ReadChanges takes effect at once and as a whole.
   // Bad bytes give DATA_LOSS, after which the model is good only for destroying.
   static absl::StatusOr<std::unique_ptr<Model>> Read(StateReader& in, MemoryBudget* budget);
   void ReadDecisions(StateReader& in) { decisions_.Read(in); }
@@ -182,6 +186,7 @@ class Model {
   void WriteProgress(const Marks& since, StateWriter& out) const;
   absl::Status ReadSettings(StateReader& in);
   void ReadProgress(StateReader& in);
+  void Settle(std::unique_lock<FairLock> lock);
 
   MemoryBudget* const budget_;
 
@@ -213,6 +218,7 @@ class Model {
   std::function<void(Lesson)> tap_;
   Marks written_;
   bool settings_written_ = true;
+  bool restoring_ = false;  // From Read to FinishReading.
 };
 
 }  // namespace freshet

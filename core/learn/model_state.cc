@@ -134,8 +134,14 @@ void Model::FinishCopy(const Copy& copy, StateWriter& out) const {
   WriteProgress({}, out);
 }
 
+void Model::WriteForComparison(StateWriter& out) const {
+  WriteSettings(out);
+  FinishCopy({}, out);  // As though every slot had changed.
+}
+
 absl::StatusOr<std::unique_ptr<Model>> Model::Read(StateReader& in, MemoryBudget* budget) {
   std::unique_ptr<Model> model(new Model(budget));
+  model->restoring_ = true;
   in.Expect(in.Get<Section>() == Section::kSettings, "the first section");
   RETURN_IF_ERROR(model->ReadSettings(in));
   RETURN_IF_ERROR(model->ReadChanges(in));
@@ -143,11 +149,14 @@ absl::StatusOr<std::unique_ptr<Model>> Model::Read(StateReader& in, MemoryBudget
 }
 
 absl::Status Model::ReadChanges(StateReader& in) {
-  while (in.status().ok()) {
-    const auto section = in.Get<Section>();
-    if (section == Section::kSettings) {
-      RETURN_IF_ERROR(ReadSettings(in));
-    } else if (section == Section::kWeights || section == Section::kFields) {
+  auto section = in.Get<Section>();
+  if (section == Section::kSettings) {
+    RETURN_IF_ERROR(ReadSettings(in));
+    section = in.Get<Section>();
+  }
+  std::unique_lock lock(lock_);
+  for (; in.status().ok(); section = in.Get<Section>()) {
+    if (section == Section::kWeights || section == Section::kFields) {
       table(section == Section::kWeights ? 0 : 1).Read(in);
     } else if (section == Section::kBulk) {
       ReadBulk(in, rule_->bulk_state().bytes);
@@ -162,18 +171,25 @@ absl::Status Model::ReadChanges(StateReader& in) {
       break;
     }
   }
+  if (!restoring_) Settle(std::move(lock));
   return in.status();
 }
 
-void Model::FinishReading() {
-  for (int i = 0; i < kTableCount; ++i) table(i).FinishReading();
-  event_ids_.FinishReading();
-  batch_ids_.FinishReading();
+void Model::FinishReading() { Settle(std::unique_lock(lock_)); }
+
+// Makes what has been read usable, and lets readers in.
+void Model::Settle(std::unique_lock<FairLock> lock) {
+  size_t added[kTableCount];
+  for (int i = 0; i < kTableCount; ++i) added[i] = table(i).FinishReading();
+  version_ = monitor_.events();
+  lock.unlock();
+
   charge_.Force(BytesBesideFeatures(0, 0, 0));
-  decisions_.FinishReading();
   PublishDecisions();
   written_ = CurrentMarks();
-  version_ = monitor_.events();
+  if (std::exchange(restoring_, false)) return;
+  // Growing now, for the next changes, keeps readers waiting less than growing then would.
+  for (int i = 0; i < kTableCount; ++i) table(i).Grow(2 * added[i], lock_);
 }
 
 }  // namespace freshet

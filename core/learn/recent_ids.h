@@ -31,15 +31,19 @@ class RecentIds {
   void SetWindow(size_t window) {
     if (window == ring_.capacity()) return;
     ring_.SetCapacity(window);
-    FinishReading();
+    set_ = {ring_.items().begin(), ring_.items().end()};
   }
 
   // Writes the ids added since total() was `since`.
   void Write(uint64_t since, StateWriter& out) const { ring_.Write(since, out); }
 
-  // Takes what Write wrote, after which FinishReading makes the ids usable.
-  void Read(StateReader& in) { ring_.Read(in); }
-  void FinishReading() { set_ = {ring_.items().begin(), ring_.items().end()}; }
+  // Takes what Write wrote.
+  void Read(StateReader& in) {
+    ring_.Read(in, [this](uint64_t id) {
+      if (ring_.full()) set_.erase(ring_[0]);
+      set_.insert(id);
+    });
+  }
 
  private:
   Ring<uint64_t> ring_;

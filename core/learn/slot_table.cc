@@ -181,25 +181,36 @@ void SlotTable::Read(StateReader& in) {
     std::memcpy(&saved, item, sizeof saved);
     // New slots always come in order, so memory grows only with the bytes read.
     if (!in.Expect(saved.slot <= size_ && saved.slot < capacity_, "a slot's number")) return;
-    if (saved.slot == allocated_) GrowArrays(std::min(2 * allocated_ + 16, capacity_));
-    size_ += saved.slot == size_ ? 1 : 0;
-    slots_.Filling(size_ * (sizeof(Header) + state_bytes_));
+    if (saved.slot == size_) {
+      if (size_ == allocated_) {
+        GrowArrays(std::min(2 * allocated_ + 16, capacity_));
+        outgrown_ = true;
+      }
+      ++unindexed_;
+      slots_.Filling(++size_ * (sizeof(Header) + state_bytes_));
+    } else if (saved.slot < size_ - unindexed_ && header(saved.slot).key != saved.key) {
+      index_.Erase(header(saved.slot).key, saved.slot);
+      index_.Insert(saved.key, saved.slot);
+    }
     header(saved.slot) = {saved.key, saved.expiry, 0};
     std::memcpy(state(saved.slot), item + sizeof saved, state_bytes_);
   }
 }
 
-void SlotTable::FinishReading() {
+size_t SlotTable::FinishReading() {
   if (clock_.hand >= size_) clock_.hand = 0;
-  allocated_ = std::min(allocated_, size_ + size_ / 8 + 16);
-  if (!charge_.Try(BytesFor(allocated_), kShareOfLargeTables)) allocated_ = size_;
-  charge_.Force(BytesFor(allocated_));
-  SlotIndex index(allocated_);
-  for (Slot slot = 0; slot < size_; ++slot) {
-    if (slot + 2 * kAhead < size_) index.guesser().Prefetch(header(slot + 2 * kAhead).key);
-    index.Insert(header(slot).key, slot);
+  if (std::exchange(outgrown_, false)) {
+    allocated_ = std::min(allocated_, size_ + size_ / 8 + 16);
+    if (!charge_.Try(BytesFor(allocated_), kShareOfLargeTables)) allocated_ = size_;
+    charge_.Force(BytesFor(allocated_));
+    SlotIndex index(allocated_, index_);
+    index_.Swap(index);
   }
-  index_.Swap(index);
+  for (Slot slot = size_ - unindexed_; slot < size_; ++slot) {
+    if (slot + 2 * kAhead < size_) index_.guesser().Prefetch(header(slot + 2 * kAhead).key);
+    index_.Insert(header(slot).key, slot);
+  }
+  return std::exchange(unindexed_, 0);
 }
 
 }  // namespace freshet

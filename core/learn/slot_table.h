@@ -137,9 +137,10 @@ class SlotTable {
   // WritePiece writes at most this many bytes.
   static constexpr size_t kPieceBytes = 64 << 10;
 
-  // Takes sections, after which FinishReading makes the table usable.
+  // Takes sections, after which FinishReading makes the table usable and returns how many slots
+  // they added. Both keep readers out. The table must have no changes of its own to write.
   void Read(StateReader& in);
-  void FinishReading();
+  size_t FinishReading();
 
  private:
   // The most laps that a slot can outlive its last use by.
@@ -166,6 +167,10 @@ class SlotTable {
   SlotIndex index_;
   Pages slots_;
   Clock clock_{};
+
+  // While reading: how many of the last slots the index lacks, and whether it has no room for them.
+  size_t unindexed_ = 0;
+  bool outgrown_ = false;
 
   Pages changed_;  // Slots whose stamp is stamp_, in order of first change.
   size_t changed_count_ = 0;

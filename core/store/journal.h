@@ -1,64 +1,47 @@
-// A file of a model's changes: one record, of one or more frames, per Model::WriteChanges.
 #pragma once
 
-#include <atomic>
 #include <chrono>
-#include <memory>
-#include <mutex>
 #include <optional>
-#include <string>
 
 #include "core/learn/model.h"
-#include "core/store/file_system.h"
 
 namespace freshet {
 
-// Applies each whole record in the file to `model`, and returns the offset after the last one.
-// What a crash leaves of unfinished or unsynced writes is ignored; other faults are DATA_LOSS.
-absl::StatusOr<uint64_t> ReplayJournal(File& file, uint64_t id, Model& model);
-
-// Appends to a journal. The file is open only while it has writes to sync, so that thousands of
-// models need few descriptors. Append, Undo and Probe are for the model's learner.
+// Where a model's changes are kept between snapshots: one record per Model::WriteChanges.
+// Append, Undo and Probe are for the model's learner, and the rest for any thread.
 class Journal {
  public:
-  // The file exists, and its first `size` bytes are whole records, synced.
-  Journal(FileSystem& files, std::string path, uint64_t id, uint64_t size);
+  using Clock = std::chrono::steady_clock;
 
-  uint64_t size() const { return size_; }
+  // What became of a record.
+  enum class Undone {
+    kGone,     // For good.
+    kWaiting,  // It may have been written, and will have been once Probe succeeds.
+    kInDoubt,  // Only a new snapshot settles it.
+  };
+
+  virtual ~Journal() = default;
 
   // Writes the model's changes as a record. After a failure, call Undo.
-  absl::Status Append(Model& model);
+  virtual absl::Status Append(Model& model) = 0;
 
-  // Takes back the last Append, whether or not it succeeded. OK means that it is gone for good.
-  absl::Status Undo();
+  // Tries to take back the last Append, whether or not it succeeded.
+  virtual Undone Undo() = 0;
 
-  // Whether an Append like the one undone would fit now.
-  absl::Status Probe();
+  // Whether appends can go on after an Undo.
+  virtual absl::Status Probe() = 0;
+
+  // The longest that changes should be gathered into one record.
+  virtual Clock::duration longest_group() const = 0;
+
+  // The rest is for a journal whose records are not yet as safe as it can make them.
 
   // Makes all appends so far survive a power cut. Once it has failed, it always fails.
-  absl::Status Sync();
-  absl::Status sync_error() const;
+  virtual absl::Status Sync() { return absl::OkStatus(); }
+  virtual absl::Status sync_error() const { return absl::OkStatus(); }
 
   // When the oldest append that is not yet synced was made.
-  std::optional<std::chrono::steady_clock::time_point> unsynced_since() const;
-
- private:
-  absl::StatusOr<std::shared_ptr<File>> Open();
-  void AwaitSync(std::shared_ptr<File> file, uint64_t size);
-  absl::Status CutAt(uint64_t size);
-
-  FileSystem& files_;
-  const std::string path_;
-  const uint64_t id_;
-  std::atomic<uint64_t> size_, synced_;
-  uint64_t last_start_, last_bytes_ = 0;
-
-  std::mutex sync_mutex_;  // Held through a sync, since a failure is reported to only one caller.
-
-  mutable std::mutex mutex_;  // For what follows.
-  std::shared_ptr<File> file_;
-  absl::Status sync_error_;
-  std::optional<std::chrono::steady_clock::time_point> waiting_since_, syncing_since_;
+  virtual std::optional<Clock::time_point> unsynced_since() const { return std::nullopt; }
 };
 
 }  // namespace freshet

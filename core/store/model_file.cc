@@ -1,11 +1,28 @@
 #include "core/store/model_file.h"
 
+#include "core/store/checksum.h"
+
 namespace freshet {
 namespace {
 
 constexpr std::string_view kMagic = "FRESHET MODEL\n";
 constexpr size_t kHeaderBytes = kMagic.size() + sizeof kFormatVersion;
 constexpr FramePlace kFirstFrame = {.file_id = 0, .offset = kHeaderBytes};
+
+class Hasher final : public StateWriter {
+ public:
+  explicit Hasher(char* frame) : StateWriter(frame) {}
+
+  uint64_t hash() const { return hash_; }
+
+ private:
+  absl::Status Emit(std::string_view frame, bool /*last*/) override {
+    hash_ = Checksum(frame, hash_);
+    return absl::OkStatus();
+  }
+
+  uint64_t hash_ = 0;
+};
 
 }  // namespace
 
@@ -21,6 +38,27 @@ absl::Status ModelFileWriter::Finish() {
   std::string header(kMagic);
   header.append(reinterpret_cast<const char*>(&kFormatVersion), sizeof kFormatVersion);
   return file_.Write(0, header);
+}
+
+absl::Status WriteDecisionsFile(const Decisions::Copy& decisions, uint64_t id, File& file) {
+  FrameWriter out(file, {id, 0}, 0);
+  decisions.Write(out);
+  return out.Finish();
+}
+
+absl::Status ReadDecisionsFile(File& file, uint64_t id, Model& model) {
+  FrameReader in(file, {id, 0});
+  model.ReadDecisions(in);
+  RETURN_IF_ERROR(in.status());
+  return in.EndStream();
+}
+
+std::string Fingerprint(const Model& model) {
+  std::string frame(kMaxFrameBytes, '\0');
+  Hasher out(frame.data());
+  model.WriteForComparison(out);
+  out.Finish().IgnoreError();
+  return fmt::format("{:016x}", out.hash());
 }
 
 absl::StatusOr<std::unique_ptr<Model>> ReadModelFile(File& file, MemoryBudget* budget) {

@@ -31,6 +31,13 @@ class ModelFileWriter {
   Model::Copy copy_;
 };
 
+// The decisions that go with a snapshot, as a file with this number.
+absl::Status WriteDecisionsFile(const Decisions::Copy& decisions, uint64_t id, File& file);
+absl::Status ReadDecisionsFile(File& file, uint64_t id, Model& model);
+
+// A hash of the model's settings and all that it has learned, in hexadecimal. For its learner.
+std::string Fingerprint(const Model& model);
+
 // Any fault in the bytes is DATA_LOSS. The caller calls Model::FinishReading, perhaps after
 // applying a journal.
 absl::StatusOr<std::unique_ptr<Model>> ReadModelFile(File& file, MemoryBudget* budget);

@@ -93,17 +93,12 @@ absl::StatusOr<std::unique_ptr<Model>> ModelFolder::Load(MemoryBudget* budget) {
 
 absl::Status ModelFolder::ReadDecisions(uint64_t id, Model& model) const {
   ASSIGN_OR_RETURN(const auto file, files_.Open(DecisionsPath(id), Mode::kRead));
-  FrameReader in(*file, {id, 0});
-  model.ReadDecisions(in);
-  RETURN_IF_ERROR(in.status());
-  return in.EndStream();
+  return ReadDecisionsFile(*file, id, model);
 }
 
 absl::Status ModelFolder::WriteDecisions(uint64_t id, const Decisions::Copy& decisions) const {
   ASSIGN_OR_RETURN(const auto file, files_.Open(DecisionsPath(id), Mode::kCreate));
-  FrameWriter out(*file, {id, 0}, 0);
-  decisions.Write(out);
-  RETURN_IF_ERROR(out.Finish());
+  RETURN_IF_ERROR(WriteDecisionsFile(decisions, id, *file));
   RETURN_IF_ERROR(file->Sync());
   return files_.SyncFolder(path_);
 }
@@ -144,9 +139,26 @@ absl::Status ModelFolder::ReplayJournals(uint64_t first, std::vector<JournalInfo
   }
   const uint64_t last = journals.back().id;
   const std::lock_guard lock(mutex_);
-  journal_ = std::make_shared<Journal>(files_, JournalPath(last), last, ends.back());
+  journal_ = std::make_shared<FileJournal>(files_, JournalPath(last), last, ends.back());
   before_journal_.journal_bytes = total - ends.back();
   return absl::OkStatus();
+}
+
+absl::Status ModelFolder::Create() {
+  RETURN_IF_ERROR(files_.Remove(path_));  // What an interrupted creation left.
+  RETURN_IF_ERROR(files_.MakeFolder(path_));
+  return files_.SyncFolder(Parent());
+}
+
+absl::Status ModelFolder::Remove() {
+  if (const auto current = journal()) current->Sync().IgnoreError();  // Closes it.
+  return files_.Rename(path_, trash_);
+}
+
+absl::Status ModelFolder::Sweep() {
+  // Else a power cut could bring the folder back with some of its files gone.
+  RETURN_IF_ERROR(files_.SyncFolder(Parent()));
+  return files_.Remove(trash_);
 }
 
 absl::Status ModelFolder::Save(const Model& model, int64_t unix_seconds, const Sharing& sharing) {
@@ -207,7 +219,7 @@ absl::Status ModelFolder::StartJournal(uint64_t id) {
   }
   const std::lock_guard lock(mutex_);
   if (journal_ != nullptr) before_journal_.journal_bytes += journal_->size();
-  journal_ = std::make_shared<Journal>(files_, JournalPath(id), id, 0);
+  journal_ = std::make_shared<FileJournal>(files_, JournalPath(id), id, 0);
   return absl::OkStatus();
 }
 
@@ -258,8 +270,7 @@ absl::StatusOr<SnapshotInfo> ModelFolder::FindSnapshot(uint64_t id) const {
   ASSIGN_OR_RETURN(const std::vector<SnapshotInfo> snapshots, Snapshots());
   const auto found = std::ranges::find(snapshots, id, &SnapshotInfo::id);
   if (found != snapshots.end()) return *found;
-  return Error(absl::StatusCode::kNotFound,
-               "snapshot {} is not kept; `freshet model show` lists those that are", id);
+  return NotKept(id);
 }
 
 absl::StatusOr<std::unique_ptr<File>> ModelFolder::OpenSnapshot(uint64_t id) const {

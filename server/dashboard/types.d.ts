@@ -3,6 +3,12 @@
 /** Chart.js, whose package has no types. */
 declare const Chart: any;
 
+interface Replica {
+  learner: string;
+  learns_here: boolean;
+  lag_seconds: number;
+}
+
 interface Model {
   name: string;
   /** Absent if the model's files are damaged. */
@@ -17,6 +23,7 @@ interface Model {
   features: string;
   memory_bytes: string;
   problem: string;
+  replica?: Replica;
   decisions?: DecisionCounts;
   feature_kinds: string[];
 }

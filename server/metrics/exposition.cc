@@ -100,6 +100,26 @@ void AddModel(const v1::Model& model, const LiveModel& live, Families& out) {
   out.Add("journal_bytes", "Journal since the latest snapshot.", live.journal_bytes(), labels);
   out.Add("problem", "1 while the model cannot learn.", !model.problem().empty(), labels);
   AddDecisions(model.name(), model.decisions(), out);
+  if (!model.has_replica()) return;
+  out.Add("lease_held", "1 on the node that learns the model.", model.replica().learns_here(),
+          labels);
+  out.Add("replica_lag_seconds", "How long changes take to reach this node.",
+          model.replica().lag_seconds(), labels);
+}
+
+void AddCluster(const Cluster& cluster, const std::vector<v1::Model>& models, Families& out) {
+  size_t leases = 0, unleased = 0;
+  double lag = 0;
+  for (const v1::Model& model : models) {
+    leases += model.replica().learns_here() ? 1 : 0;
+    unleased += model.replica().learner().empty() ? 1 : 0;
+    lag = std::max(lag, model.replica().lag_seconds());
+  }
+  out.Add("cluster_broker_up", "1 while this node can reach NATS.", cluster.problem().ok());
+  out.Add("cluster_nodes", "Nodes that are alive, this one included.", cluster.Nodes().size());
+  out.Add("cluster_leases", "Models that this node learns.", leases);
+  out.Add("cluster_unleased_models", "Models that no node learns.", unleased);
+  out.Add("cluster_lag_seconds", "The greatest replica lag of any model.", lag);
 }
 
 // Those that have learned most come first.
@@ -138,6 +158,7 @@ void AddModels(Registry& registry, size_t most_listed, Families& out) {
       unlisted_problems += !model.problem().empty();
     }
   }
+  if (registry.cluster() != nullptr) AddCluster(*registry.cluster(), models, out);
   out.Add("models", "Models on the server.", models.size());
   out.Add("server_memory_bytes", "Memory that all models and decisions hold.", memory_bytes);
   out.Add("unlisted_problems", "Models past --max-metric-models that cannot learn.",

@@ -1,4 +1,5 @@
 freshet_library(freshet_models
-  SOURCES live_model.cc live_model_admin.cc live_model_shadow.cc registry.cc registry_shadows.cc thread_pool.cc
+  SOURCES live_model.cc live_model_admin.cc live_model_copy.cc live_model_shadow.cc registry.cc
+          registry_shadows.cc thread_pool.cc
   PUBLIC freshet_store spdlog::spdlog
   PRIVATE absl::strings)

@@ -15,7 +15,6 @@ using namespace std::chrono_literals;
 // Writes that can wait are journaled after this many times what the last record took to write.
 // A slot is written once per record, so longer groups cost less per event.
 constexpr int kWorkPerCommit = 30;
-constexpr auto kLongestGroup = 1s;
 
 // They wait no more once nothing else has come for this long.
 constexpr auto kQuiet = 10ms;
@@ -27,13 +26,15 @@ constexpr auto kLongestUnsynced = 900ms;
 
 }  // namespace
 
-LiveModel::LiveModel(Home& home, std::string name, std::string folder)
-    : home_(home), name_(std::move(name)), folder_(*home.options.files, std::move(folder)) {}
+LiveModel::LiveModel(Home& home, std::string name, std::unique_ptr<ModelStore> store)
+    : home_(home), name_(std::move(name)), store_(std::move(store)) {}
 
 absl::StatusOr<std::shared_ptr<const Model>> LiveModel::Current() const {
   const std::lock_guard lock(mutex_);
-  if (model_ == nullptr) return problem_;
-  return model_;
+  if (model_ != nullptr) return model_;
+  if (!problem_.ok()) return problem_;
+  return Error(absl::StatusCode::kUnavailable, "model {} is being loaded; try again shortly",
+               Quoted(name_));
 }
 
 absl::StatusOr<Metrics> LiveModel::Report(uint32_t curve_window) const {
@@ -62,11 +63,13 @@ void LiveModel::SetProblem(const absl::Status& cause, Remedy remedy) {
   if (remedy <= remedy_) return;
   remedy_ = remedy;
   problem_ =
-      Error(cause.code(), "model {} cannot {}: {}; {}", Quoted(name_),
-            remedy == Remedy::kReplace ? "be loaded" : "learn now", Message(cause),
-            remedy == Remedy::kReplace
-                ? "restore the file and restart, or use freshet model rollback, import or delete"
-                : "free or mend the server's disk, and learning resumes by itself");
+      remedy == Remedy::kReplace
+          ? Error(cause.code(),
+                  "model {} cannot be loaded: {}; restore the file and restart, or use "
+                  "freshet model rollback, import or delete",
+                  Quoted(name_), Message(cause))
+          : Error(cause.code(), "model {} cannot learn now: {}; {}, and learning resumes by itself",
+                  Quoted(name_), Message(cause), store_->advice());
   spdlog::error("{}", Message(problem_));
 }
 
@@ -115,7 +118,8 @@ void LiveModel::Tick() {
   if (!model.ok()) return;
   const int64_t now = home_.options.steady_milliseconds();
   label_watch_.Look((*model)->version(), now, (*model)->feedback_window());
-  if ((*model)->HasWindowsToClose(now) && !closing_windows_.exchange(true)) CloseWindows();
+  if (learning_ && (*model)->HasWindowsToClose(now) && !closing_windows_.exchange(true))
+    CloseWindows();
 }
 
 // A few at a time, so that calls get their turns.
@@ -158,6 +162,7 @@ absl::StatusOr<Model::Learned> LiveModel::Apply(Write& write) {
   if (write.series_failed != nullptr && *write.series_failed) {
     return absl::AbortedError("an earlier batch failed");
   }
+  RETURN_IF_ERROR(CheckLearning());
   RETURN_IF_ERROR(problem());
   if (source_.empty() == (write.lesson != nullptr)) {
     return Error(absl::StatusCode::kFailedPrecondition,
@@ -219,14 +224,15 @@ absl::Status LiveModel::Commit() {
     const Time start = Time::clock::now();
     status = WriteJournal();
     const Time end = Time::clock::now();
-    next_commit_ = end + std::min<Time::duration>((end - start) * kWorkPerCommit, kLongestGroup);
+    next_commit_ = end + std::min<Time::duration>((end - start) * kWorkPerCommit,
+                                                  store_->journal()->longest_group());
   }
   Acknowledge(status);
   return status;
 }
 
 absl::Status LiveModel::WriteJournal() {
-  const std::shared_ptr<Journal> journal = folder_.journal();
+  const std::shared_ptr<Journal> journal = store_->journal();
   absl::Status status = journal->Append(*model_);
   if (status.ok()) {
     const std::optional<Time> unsynced = journal->unsynced_since();
@@ -240,17 +246,18 @@ absl::Status LiveModel::WriteJournal() {
 }
 
 absl::Status LiveModel::TakeBack(const absl::Status& cause, Journal& journal) {
+  const Journal::Undone undone = journal.Undo();
   // With periodic durability the changes are already acknowledged, so they must stay.
-  if (journal.Undo().ok() && home_.options.durability != Durability::kPeriodic) {
-    absl::StatusOr<std::unique_ptr<Model>> stored = folder_.Load(&home_.budget);
+  if (undone == Journal::Undone::kGone && home_.options.durability != Durability::kPeriodic) {
+    absl::StatusOr<std::unique_ptr<Model>> stored = store_->Load(&home_.budget);
     if (stored.ok() && *stored != nullptr && (*stored)->version() == journaled_version_) {
       Serve(*std::move(stored));
-      SetProblem(cause, Remedy::kRoom);
+      SetProblem(cause, Remedy::kProbe);
       return problem();
     }
   }
   // Memory holds the only good copy, these changes included. Their ids make a retry safe.
-  SetProblem(cause, Remedy::kSnapshot);
+  SetProblem(cause, undone == Journal::Undone::kWaiting ? Remedy::kProbe : Remedy::kSnapshot);
   return absl::UnavailableError(problem().message());
 }
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "core/learn/model.h"
-#include "core/store/model_folder.h"
+#include "core/store/data_folder.h"
 #include "server/models/label_watch.h"
 #include "server/models/options.h"
 #include "server/models/shadow_links.h"
@@ -27,6 +27,7 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
   // What all the models of a server share. It outlives them.
   struct Home {
     RegistryOptions options;
+    std::unique_ptr<DataFolder> folder;
     MemoryBudget budget;
     ThreadPool learners;
     ShadowLinks shadows = {};
@@ -55,9 +56,11 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
   };
 
   // It has no model until Load or Replace succeeds.
-  LiveModel(Home& home, std::string name, std::string folder);
+  LiveModel(Home& home, std::string name, std::unique_ptr<ModelStore> store);
 
   const std::string& name() const { return name_; }
+  ModelStore& store() const { return *store_; }
+  const Cluster* cluster() const { return home_.options.cluster; }
 
   // The model to read now, or why there is none: it is damaged, or has been deleted.
   absl::StatusOr<std::shared_ptr<const Model>> Current() const;
@@ -68,7 +71,7 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
   uint64_t memory_bytes() const;
 
   // What a restart would replay on top of the latest snapshot.
-  uint64_t journal_bytes() const { return folder_.backlog().journal_bytes; }
+  uint64_t journal_bytes() const { return store_->backlog().journal_bytes; }
 
   // Why it cannot learn now.
   absl::Status problem() const;
@@ -99,7 +102,8 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
   // What follows waits for the disk and the learner, so it is not for the learners' threads.
   // It is in live_model_admin.cc.
 
-  // Returns false if the folder holds no model. After an error, the error is the model's problem.
+  // Serves the store's model, or returns false if it holds none. An error becomes its problem;
+  // unless that is damage, it goes on serving any model that it has.
   absl::StatusOr<bool> Load();
 
   absl::Status Update(const v1::ModelConfig& changes, const std::vector<std::string>& paths);
@@ -117,10 +121,13 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
   // A model file as of now.
   absl::StatusOr<std::unique_ptr<File>> Export();
 
-  absl::StatusOr<std::vector<SnapshotInfo>> Snapshots() const { return folder_.Snapshots(); }
+  absl::StatusOr<std::vector<SnapshotInfo>> Snapshots() const { return store_->Snapshots(); }
 
-  // Moves the folder to `trash`, and refuses all later calls.
-  absl::Status Delete(const std::string& trash);
+  // As Fingerprint in model_file.h, and the version that it is of.
+  absl::StatusOr<std::pair<std::string, uint64_t>> Fingerprint();
+
+  // Removes it from its store, and refuses all later calls.
+  absl::Status Delete();
 
   // Journals all that has been learned, and syncs it. Fails if any of it may not be on the disk.
   absl::Status Flush();
@@ -131,11 +138,38 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
   void Sync();
   void Maintain();
 
+  // For a cluster, where it is a copy of another node's model unless it is `learning`.
+  // In live_model_copy.cc.
+
+  bool learning() const { return learning_; }
+
+  // The name of the lease that it is learned under. A shadow shares its source's.
+  std::string lease() const;
+
+  // The latest version that can no longer be taken back.
+  uint64_t journaled_version() const { return journaled_version_; }
+
+  // Has Maintain make this Update, once this node learns the model.
+  void UpdateWhenLearning(v1::ModelConfig changes, std::vector<std::string> paths);
+
+  // Has the learner journal all that it has learned, and then run `step`.
+  void WhenJournaled(ThreadPool::Task step);
+
+  // The rest are for such a step.
+
+  void SetLearning(bool learning) { learning_ = learning; }
+
+  // Has `read` give the model another node's changes. If it fails, there is no model until Load.
+  absl::Status ReadChanges(const std::function<absl::Status(Model&)>& read);
+
+  // Resumes learning, if the journal has recovered from a failed write.
+  void ProbeJournal();
+
  private:
   using Time = ThreadPool::Time;
 
   // What must succeed before learning resumes, from the least to the most.
-  enum class Remedy { kNone, kRoom, kSnapshot, kReplace, kDeleted };
+  enum class Remedy { kNone, kProbe, kSnapshot, kReplace, kDeleted };
 
   struct Unacknowledged {
     Write write;
@@ -147,6 +181,7 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
   absl::Status AsLearner(const std::function<absl::Status()>& step);
   void SetProblem(const absl::Status& cause, Remedy remedy);
   void ClearProblem();
+  absl::Status CheckLearning() const;
   Remedy remedy() const;
   void Serve(std::shared_ptr<Model> model);
   absl::Status SaveLocked(bool gently);
@@ -154,6 +189,8 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
   absl::Status ReplaceAsLearner(std::unique_ptr<Model> model);
   bool SnapshotDue(int64_t now) const;
   void Resume();
+  void ApplyDeferredUpdate();
+  absl::StatusOr<std::unique_ptr<File>> ExportCopy();
 
   // In live_model_shadow.cc. The first two are for the learner.
   void Relink();
@@ -174,12 +211,13 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
 
   Home& home_;
   const std::string name_;
-  ModelFolder folder_;
+  const std::unique_ptr<ModelStore> store_;
 
   mutable FrequentNames names_{&home_.budget};
   std::atomic<uint64_t> bytes_behind_ = 0, missed_ = 0;
   LabelWatch label_watch_;
-  std::atomic<bool> closing_windows_ = false;
+  std::atomic<bool> closing_windows_ = false, learning_ = true;
+  std::atomic<uint64_t> journaled_version_ = 0;
 
   std::mutex admin_mutex_;  // One of the waiting calls at a time.
   std::atomic<int> admin_waiters_ = 0;
@@ -193,11 +231,11 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
   Remedy remedy_ = Remedy::kNone;
   std::vector<ThreadPool::Task> queue_;
   bool draining_ = false;
+  std::optional<std::pair<v1::ModelConfig, std::vector<std::string>>> deferred_update_;
 
   // The learner's alone.
   std::vector<Unacknowledged> unacknowledged_;
   bool changed_ = false, urgent_ = false, timer_set_ = false;
-  uint64_t journaled_version_ = 0;
   Time last_learned_, next_commit_;
 };
 

@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "core/store/model_file.h"
 #include "server/models/live_model.h"
 
 namespace freshet {
@@ -46,12 +47,15 @@ std::unique_lock<std::mutex> LiveModel::LockAdmin() {
 }
 
 absl::StatusOr<bool> LiveModel::Load() {
-  absl::StatusOr<std::unique_ptr<Model>> model = folder_.Load(&home_.budget);
+  absl::StatusOr<std::unique_ptr<Model>> model = store_->Load(&home_.budget);
   if (!model.ok()) {
-    SetProblem(model.status(), Remedy::kReplace);
+    const bool passing = cluster() != nullptr && !absl::IsDataLoss(model.status());
+    SetProblem(model.status(), passing ? Remedy::kProbe : Remedy::kReplace);
+    if (!passing) Serve(nullptr);
     return problem();
   }
   Serve(*std::move(model));
+  ClearProblem();
   return model_ != nullptr;
 }
 
@@ -59,6 +63,7 @@ absl::Status LiveModel::Update(const v1::ModelConfig& changes,
                                const std::vector<std::string>& paths) {
   const auto lock = LockAdmin();
   return AsLearner([&] {
+    RETURN_IF_ERROR(CheckLearning());
     RETURN_IF_ERROR(problem());
     RETURN_IF_ERROR(model_->Update(changes, paths));
     changed_ = true;
@@ -77,12 +82,13 @@ absl::Status LiveModel::SaveLocked(bool gently) {
   RETURN_IF_ERROR(AsLearner([] { return absl::OkStatus(); }));
   ASSIGN_OR_RETURN(const std::shared_ptr<const Model> model, Current());
   const bool mending = remedy() == Remedy::kSnapshot;
-  if (!mending && folder_.backlog().journal_bytes == 0) return absl::OkStatus();
+  if (!mending && store_->backlog().journal_bytes == 0) return absl::OkStatus();
 
-  ModelFolder::Sharing sharing;
+  ModelStore::Sharing sharing;
   sharing.as_learner = [&](const std::function<absl::Status()>& step) {
     return AsLearner([&] {
-      if (!mending && !folder_.journal()->sync_error().ok()) Sync();
+      RETURN_IF_ERROR(CheckLearning());
+      if (!mending && !store_->journal()->sync_error().ok()) Sync();
       if (model_ == model && mending == (remedy() == Remedy::kSnapshot)) return step();
       return absl::AbortedError("the disk failed during the snapshot; try again");
     });
@@ -91,7 +97,7 @@ absl::Status LiveModel::SaveLocked(bool gently) {
     // Leaves the cores to calls most of the time, unless a call waits or the journal runs away.
     sharing.rest = [this, resumed = Time::clock::now()]() mutable {
       const auto worked = Time::clock::now() - resumed;
-      const ModelFolder::Backlog backlog = folder_.backlog();
+      const ModelStore::Backlog backlog = store_->backlog();
       if (admin_waiters_ > 0 ||
           backlog.journal_bytes > JournalLimit(backlog.snapshot, kLargeJournal) * 3 / 2) {
         return false;
@@ -101,7 +107,7 @@ absl::Status LiveModel::SaveLocked(bool gently) {
       return true;
     };
   }
-  RETURN_IF_ERROR(folder_.Save(*model, home_.options.unix_seconds(), sharing));
+  RETURN_IF_ERROR(store_->Save(*model, home_.options.unix_seconds(), sharing));
   if (mending) ClearProblem();
   return absl::OkStatus();
 }
@@ -122,7 +128,7 @@ absl::Status LiveModel::Replace(std::unique_ptr<Model> model) {
 absl::Status LiveModel::Rollback(uint64_t snapshot_id) {
   const auto lock = LockAdmin();
   if (remedy() == Remedy::kDeleted) return problem();
-  ASSIGN_OR_RETURN(auto model, folder_.LoadSnapshot(snapshot_id, &home_.budget));
+  ASSIGN_OR_RETURN(auto model, store_->LoadSnapshot(snapshot_id, &home_.budget));
   if (const uint64_t freed = memory_bytes(); model->Summarise().memory_bytes > freed) {
     RETURN_IF_ERROR(home_.CheckRoom(0, freed));
   }
@@ -136,16 +142,18 @@ absl::Status LiveModel::ReplaceLocked(std::unique_ptr<Model> model) {
 
 absl::Status LiveModel::ReplaceAsLearner(std::unique_ptr<Model> model) {
   if (remedy() == Remedy::kDeleted) return problem();
+  RETURN_IF_ERROR(CheckLearning());
   const int64_t now = home_.options.unix_seconds();
   const auto save = [&](const Model& saved) {
-    const std::shared_ptr<Journal> journal = folder_.journal();
-    absl::Status status = folder_.Save(saved, now, {});
-    if (status.ok() || model_ == nullptr || folder_.journal() == journal) return status;
+    const std::shared_ptr<Journal> journal = store_->journal();
+    absl::Status status =
+        &saved == model_.get() ? store_->Save(saved, now, {}) : store_->Replace(saved, now);
+    if (status.ok() || model_ == nullptr || store_->journal() == journal) return status;
     // The snapshot may be on the disk after all, and the present model's changes do not fit it.
     SetProblem(status, Remedy::kSnapshot);
     return absl::UnavailableError(status.message());
   };
-  if (model_ != nullptr && (folder_.backlog().journal_bytes > 0 || !problem().ok())) {
+  if (model_ != nullptr && (store_->backlog().journal_bytes > 0 || !problem().ok())) {
     RETURN_IF_ERROR(save(*model_));
   }
   RETURN_IF_ERROR(save(*model));
@@ -156,15 +164,25 @@ absl::Status LiveModel::ReplaceAsLearner(std::unique_ptr<Model> model) {
 
 absl::StatusOr<std::unique_ptr<File>> LiveModel::Export() {
   const auto lock = LockAdmin();
+  if (!learning_ || (cluster() != nullptr && !problem().ok())) return ExportCopy();
   RETURN_IF_ERROR(SaveLocked(/*gently=*/true));
-  return folder_.OpenSnapshot(folder_.backlog().snapshot.id);
+  return store_->OpenSnapshot(store_->backlog().snapshot.id);
 }
 
-absl::Status LiveModel::Delete(const std::string& trash) {
+absl::StatusOr<std::pair<std::string, uint64_t>> LiveModel::Fingerprint() {
+  std::pair<std::string, uint64_t> found;
+  RETURN_IF_ERROR(AsLearner([&] {
+    if (model_ != nullptr) found = {freshet::Fingerprint(*model_), model_->version()};
+    return Current().status();
+  }));
+  return found;
+}
+
+absl::Status LiveModel::Delete() {
   const auto lock = LockAdmin();
   return AsLearner([&] {
-    if (const auto journal = folder_.journal()) journal->Sync().IgnoreError();  // Closes it.
-    RETURN_IF_ERROR(home_.options.files->Rename(folder_.path(), trash));
+    RETURN_IF_ERROR(CheckLearning());
+    RETURN_IF_ERROR(store_->Remove());
     {
       const std::lock_guard state_lock(mutex_);
       remedy_ = Remedy::kDeleted;
@@ -178,18 +196,18 @@ absl::Status LiveModel::Delete(const std::string& trash) {
 absl::Status LiveModel::Flush() {
   return AsLearner([this] {
     Sync();
-    return remedy() == Remedy::kRoom ? absl::OkStatus() : problem();
+    return remedy() == Remedy::kProbe ? absl::OkStatus() : problem();
   });
 }
 
 bool LiveModel::NeedsSync() const {
-  const std::shared_ptr<Journal> journal = folder_.journal();
+  const std::shared_ptr<Journal> journal = store_->journal();
   return journal != nullptr && remedy() < Remedy::kSnapshot &&
          (journal->unsynced_since().has_value() || !journal->sync_error().ok());
 }
 
 void LiveModel::Sync() {
-  const std::shared_ptr<Journal> journal = folder_.journal();
+  const std::shared_ptr<Journal> journal = store_->journal();
   if (journal == nullptr) return;
   // What the failed sync covered may never reach the disk, so the model must be written anew.
   if (const absl::Status status = journal->Sync(); !status.ok()) {
@@ -198,25 +216,30 @@ void LiveModel::Sync() {
 }
 
 bool LiveModel::SnapshotDue(int64_t now) const {
-  const auto [journal_bytes, snapshot] = folder_.backlog();
+  const auto [journal_bytes, snapshot] = store_->backlog();
   const int64_t age = std::abs(now - snapshot.unix_seconds);  // Clocks also go back.
   return journal_bytes > JournalLimit(snapshot, kLargeJournal) ||
          (journal_bytes > JournalLimit(snapshot, kSmallJournal) && age >= kSmallJournalSeconds) ||
          (journal_bytes > 0 && age >= kLongestSecondsUnsaved);
 }
 
+void LiveModel::ProbeJournal() {
+  if (store_->journal()->Probe().ok() && remedy() == Remedy::kProbe) ClearProblem();
+}
+
 void LiveModel::Resume() {
   const std::unique_lock lock(admin_mutex_, std::try_to_lock);
-  if (!lock.owns_lock() || remedy() != Remedy::kRoom) return;
+  if (!lock.owns_lock() || remedy() != Remedy::kProbe) return;
   AsLearner([this] {
-    RETURN_IF_ERROR(folder_.journal()->Probe());
-    if (remedy() == Remedy::kRoom) ClearProblem();
+    ProbeJournal();
     return absl::OkStatus();
   }).IgnoreError();
 }
 
 void LiveModel::Maintain() {
+  if (!learning_) return;
   Resume();
+  ApplyDeferredUpdate();
   const std::unique_lock lock(admin_mutex_, std::try_to_lock);
   if (!lock.owns_lock()) return;
   const int64_t now = home_.options.unix_seconds();

@@ -53,14 +53,16 @@ void LiveModel::Follow(Model::Lesson lesson) {
     bytes_behind_ -= bytes;
     held = nullptr;
   };
-  write.done = [](const absl::StatusOr<Model::Learned>&) {};
+  write.done = [this, events = waiting->lesson.batch.size()](const auto& learned) {
+    if (!learned.ok()) missed_ += events;
+  };
   Observe(std::move(write));
 }
 
 absl::StatusOr<std::unique_ptr<Model>> LiveModel::Duplicate() {
   const auto lock = LockAdmin();
   RETURN_IF_ERROR(SaveLocked(/*gently=*/false));
-  return folder_.LoadSnapshot(folder_.backlog().snapshot.id, &home_.budget);
+  return store_->LoadSnapshot(store_->backlog().snapshot.id, &home_.budget);
 }
 
 absl::Status LiveModel::Promote(LiveModel& shadow) {

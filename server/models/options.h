@@ -9,6 +9,8 @@
 
 namespace freshet {
 
+class Cluster;
+
 // What has happened to a change by the time it is acknowledged.
 enum class Durability {
   kSync,      // Synced: nothing acknowledged is ever lost.
@@ -19,6 +21,9 @@ enum class Durability {
 struct RegistryOptions {
   std::string data_dir;
   Durability durability = Durability::kJournal;
+
+  // Where the models are kept instead of `data_dir`, which then holds only scratch files.
+  Cluster* cluster = nullptr;
 
   // For all models together.
   uint64_t max_memory_bytes = uint64_t{1} << 62;

@@ -1,53 +1,33 @@
 #include "server/models/registry.h"
 
-#include <absl/strings/ascii.h>
-#include <absl/strings/escaping.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
 
 #include "core/store/model_file.h"
+#include "core/store/model_name.h"
 
 namespace freshet {
 namespace {
 
-constexpr std::string_view kDefault = "default";
-constexpr std::string_view kScratchSuffix = ".freshet-scratch";
-constexpr size_t kMaxModelNameBytes = 100;
 constexpr auto kRoundInterval = std::chrono::milliseconds(200);
 
 // Syncing more journals than this one by one could take over a second.
 constexpr size_t kManyJournals = 32;
 
-std::string_view OrDefault(std::string_view name) { return name.empty() ? kDefault : name; }
+// In a cluster a learner spends most of its time waiting for the broker.
+constexpr unsigned kLeastLearners = 4, kLeastLearnersInCluster = 64;
 
-absl::Status CheckName(std::string_view name) {
-  const auto allowed = [](char c) {
-    return absl::ascii_isalnum(c) || c == '_' || c == '-' || c == '.';
-  };
-  if (!name.empty() && name.size() <= kMaxModelNameBytes && absl::ascii_isalnum(name.front()) &&
-      std::ranges::all_of(name, allowed)) {
-    return absl::OkStatus();
-  }
-  return InvalidArgument(
-      "{} cannot name a model; use 1 to {} letters, digits, \"_\", \"-\" or \".\", starting with a "
-      "letter or digit",
-      Quoted(name), kMaxModelNameBytes);
-}
-
-// A model's folder is its name in hexadecimal, so no name can act as a path.
-std::string FolderName(std::string_view name) {
-  return absl::BytesToHexString({name.data(), name.size()});
+size_t LearnerThreads(const RegistryOptions& options) {
+  return std::max(options.cluster != nullptr ? kLeastLearnersInCluster : kLeastLearners,
+                  std::thread::hardware_concurrency());
 }
 
 }  // namespace
 
-Registry::Registry(const RegistryOptions& options)
-    : home_{options, MemoryBudget(options.max_memory_bytes),
-            ThreadPool("learner", std::max(4U, std::thread::hardware_concurrency()))},
-      files_(*options.files),
-      models_path_(options.data_dir + "/models"),
-      scratch_path_(options.data_dir + "/scratch"),
+Registry::Registry(const RegistryOptions& options, std::unique_ptr<DataFolder> folder)
+    : home_{options, std::move(folder), MemoryBudget(options.max_memory_bytes),
+            ThreadPool("learner", LearnerThreads(options))},
       background_("storage", options.background ? 3 : 0) {}
 
 Registry::~Registry() {
@@ -57,7 +37,8 @@ Registry::~Registry() {
 }
 
 absl::StatusOr<std::unique_ptr<Registry>> Registry::Open(const RegistryOptions& options) {
-  std::unique_ptr<Registry> registry(new Registry(options));
+  ASSIGN_OR_RETURN(auto folder, DataFolder::Open(*options.files, options.data_dir));
+  std::unique_ptr<Registry> registry(new Registry(options, std::move(folder)));
   RETURN_IF_ERROR(registry->LoadAll());
   registry->Repeat(&Registry::SyncJournals);
   registry->Repeat(&Registry::Tick);
@@ -66,38 +47,45 @@ absl::StatusOr<std::unique_ptr<Registry>> Registry::Open(const RegistryOptions& 
 }
 
 absl::Status Registry::LoadAll() {
-  const std::string& root = home_.options.data_dir;
-  RETURN_IF_ERROR(files_.MakeFolder(root));
-  auto lock = files_.Open(root + "/lock", FileSystem::Mode::kLock);
-  if (absl::IsFailedPrecondition(lock.status())) {
-    return Error(absl::StatusCode::kFailedPrecondition,
-                 "another server is using {}; stop it, or choose another --data-dir", root);
-  }
-  ASSIGN_OR_RETURN(lock_file_, std::move(lock));
-  RETURN_IF_ERROR(files_.MakeFolder(models_path_));
-  RETURN_IF_ERROR(files_.MakeFolder(scratch_path_));
-  RETURN_IF_ERROR(files_.SyncFolder(root));
-  files_.SyncFolder(root + "/..").IgnoreError();  // The parent may not be ours to read.
-
-  RETURN_IF_ERROR(files_.SyncFolder(models_path_));  // A deletion may not be on the disk yet.
-  ASSIGN_OR_RETURN(const auto leftovers, files_.List(scratch_path_));
-  for (const FileSystem::Entry& entry : leftovers) {
-    if (entry.name.ends_with(kScratchSuffix)) {
-      RETURN_IF_ERROR(files_.Remove(scratch_path_ + "/" + entry.name));
+  ASSIGN_OR_RETURN(const std::vector<std::string> names, home_.folder->ModelNames());
+  if (cluster() != nullptr) {
+    if (!names.empty()) {
+      spdlog::warn("a cluster does not serve the models in {}; move them in by export and import",
+                   home_.options.data_dir);
     }
+    return absl::OkStatus();
   }
-  ASSIGN_OR_RETURN(const auto folders, files_.List(models_path_));
-  for (const FileSystem::Entry& folder : folders) {
-    const std::string name = absl::HexStringToBytes(folder.name);
-    if (FolderName(name) != folder.name || !CheckName(name).ok()) continue;
-    auto model = std::make_shared<LiveModel>(home_, name, models_path_ + "/" + folder.name);
+  for (const std::string& name : names) {
+    auto model = Make(name);
     if (model->Load().value_or(true)) models_.emplace(name, std::move(model));
   }
   return EnsureDefault();
 }
 
+std::shared_ptr<LiveModel> Registry::Make(std::string_view name) {
+  return std::make_shared<LiveModel>(
+      home_, std::string(name),
+      cluster() != nullptr ? cluster()->StoreOf(name, *home_.folder) : home_.folder->StoreOf(name));
+}
+
 absl::Status Registry::EnsureDefault() {
-  return models_.contains(kDefault) ? absl::OkStatus() : AddEmpty(kDefault, {}).status();
+  if (Find(kDefaultModel).ok()) return absl::OkStatus();
+  const std::lock_guard lock(admin_mutex_);
+  return Find(kDefaultModel).ok() ? absl::OkStatus() : AddEmpty(kDefaultModel, {}).status();
+}
+
+std::shared_ptr<LiveModel> Registry::Adopt(std::string_view name) {
+  if (auto found = Find(name); found.ok()) return *std::move(found);
+  const std::shared_ptr<LiveModel> model = Make(name);
+  model->SetLearning(false);
+  const std::lock_guard lock(mutex_);
+  return models_.emplace(name, model).first->second;
+}
+
+void Registry::SetListed(const std::shared_ptr<LiveModel>& model, bool listed) {
+  const std::lock_guard lock(mutex_);
+  const auto place = models_.emplace(model->name(), model).first;
+  if (!listed && place->second == model) models_.erase(place);
 }
 
 void Registry::Repeat(void (Registry::*round)()) {
@@ -110,7 +98,7 @@ void Registry::Repeat(void (Registry::*round)()) {
 void Registry::SyncJournals() {
   std::vector<std::shared_ptr<LiveModel>> models = List();
   std::erase_if(models, [](const auto& model) { return !model->NeedsSync(); });
-  if (models.size() > kManyJournals) files_.FlushVolume(models_path_);
+  if (models.size() > kManyJournals) home_.folder->Flush();
   for (const auto& model : models) model->Sync();
 }
 
@@ -119,10 +107,8 @@ void Registry::Tick() {
 }
 
 void Registry::Maintain() {
-  if (!Find(kDefault).ok()) {  // The disk failed as it was being deleted.
-    const std::lock_guard lock(admin_mutex_);
-    EnsureDefault().IgnoreError();
-  }
+  // The disk may have failed as it was being deleted.
+  if (cluster() == nullptr) EnsureDefault().IgnoreError();
   for (const auto& model : List()) {
     if (!stopping_) model->Maintain();
   }
@@ -130,7 +116,8 @@ void Registry::Maintain() {
 
 absl::Status Registry::SaveAll() {
   std::vector<std::shared_ptr<LiveModel>> models = List();
-  std::erase_if(models, [](const auto& model) { return !model->Current().ok(); });
+  std::erase_if(models,
+                [](const auto& model) { return !model->Current().ok() || !model->learning(); });
   SyncJournals();
   std::vector<bool> journaled;
   journaled.reserve(models.size());
@@ -168,7 +155,7 @@ std::vector<std::shared_ptr<LiveModel>> Registry::List(std::string_view after, s
 absl::StatusOr<std::shared_ptr<LiveModel>> Registry::Create(std::string_view name,
                                                             const v1::ModelConfig& config) {
   name = OrDefault(name);
-  RETURN_IF_ERROR(CheckName(name));
+  RETURN_IF_ERROR(CheckModelName(name));
   const std::lock_guard lock(admin_mutex_);
   if (Find(name).ok()) {
     return Error(absl::StatusCode::kAlreadyExists,
@@ -184,7 +171,7 @@ absl::Status Registry::CheckRoom(std::string_view name, uint64_t bytes) const {
   if (const auto replaced = Find(name); replaced.ok()) {
     return home_.CheckRoom(bytes, (*replaced)->memory_bytes());
   }
-  if (models_.size() >= home_.options.max_models) {
+  if (const std::shared_lock lock(mutex_); models_.size() >= home_.options.max_models) {
     return Error(absl::StatusCode::kResourceExhausted,
                  "the server has its limit of {} models; delete one, or raise --max-models",
                  home_.options.max_models);
@@ -200,29 +187,16 @@ absl::StatusOr<std::shared_ptr<LiveModel>> Registry::AddEmpty(std::string_view n
 
 absl::StatusOr<std::shared_ptr<LiveModel>> Registry::Add(std::string_view name,
                                                          std::unique_ptr<Model> model) {
-  const std::string path = models_path_ + "/" + FolderName(name);
-  auto live = std::make_shared<LiveModel>(home_, std::string(name), path);
-  absl::Status status = files_.Remove(path);  // What an interrupted creation left.
-  if (status.ok()) status = files_.MakeFolder(path);
-  if (status.ok()) status = files_.SyncFolder(models_path_);
+  const std::shared_ptr<LiveModel> live = Make(name);
+  ModelStore& store = live->store();
+  absl::Status status = store.Create();
   if (status.ok()) status = live->Replace(std::move(model));
   if (!status.ok()) {
-    const std::string trash = ScratchPath();
-    if (files_.Rename(path, trash).ok()) EmptyTrash(trash).IgnoreError();
+    if (store.Remove().ok()) store.Sweep().IgnoreError();
     return status;
   }
   const std::lock_guard lock(mutex_);
   return models_[std::string(name)] = live;
-}
-
-std::string Registry::ScratchPath() {
-  return fmt::format("{}/{}{}", scratch_path_, ++scratch_count_, kScratchSuffix);
-}
-
-absl::Status Registry::EmptyTrash(const std::string& trash) {
-  // Else a power cut could bring the folder back with some of its files gone.
-  RETURN_IF_ERROR(files_.SyncFolder(models_path_));
-  return files_.Remove(trash);
 }
 
 absl::Status Registry::Delete(std::string_view name) {
@@ -232,16 +206,14 @@ absl::Status Registry::Delete(std::string_view name) {
 
 absl::Status Registry::DeleteLocked(std::string_view name) {
   ASSIGN_OR_RETURN(const std::shared_ptr<LiveModel> model, Find(name));
-  const std::string trash = ScratchPath();
-  RETURN_IF_ERROR(model->Delete(trash));
-  absl::Status status = EmptyTrash(trash);
-  if (model->name() == kDefault) {
-    const absl::Status renewed = AddEmpty(kDefault, {}).status();
+  RETURN_IF_ERROR(model->Delete());
+  absl::Status status = model->store().Sweep();
+  if (model->name() == kDefaultModel) {
+    const absl::Status renewed = AddEmpty(kDefaultModel, {}).status();
     if (renewed.ok()) return status;
     status.Update(renewed);
   }
-  const std::lock_guard map_lock(mutex_);
-  models_.erase(model->name());
+  SetListed(model, false);
   return status;
 }
 
@@ -253,7 +225,7 @@ absl::Status Registry::Upload::Append(std::string_view bytes) {
 }
 
 absl::Status Registry::CheckImport(std::string_view name, bool replace) const {
-  RETURN_IF_ERROR(CheckName(name));
+  RETURN_IF_ERROR(CheckModelName(name));
   const auto existing = Find(name);
   if (replace || !existing.ok()) return absl::OkStatus();
   if (const auto model = (*existing)->Current(); model.ok() && !(*model)->has_learned()) {
@@ -268,9 +240,8 @@ absl::Status Registry::CheckImport(std::string_view name, bool replace) const {
 absl::StatusOr<std::unique_ptr<Registry::Upload>> Registry::StartUpload(std::string_view name,
                                                                         bool replace) {
   RETURN_IF_ERROR(CheckImport(OrDefault(name), replace));
-  const std::string path = ScratchPath();
-  ASSIGN_OR_RETURN(std::unique_ptr<File> file, files_.Open(path, FileSystem::Mode::kCreate));
-  return std::make_unique<Upload>(files_, path, std::move(file), home_.budget.limit());
+  ASSIGN_OR_RETURN(std::unique_ptr<File> file, home_.folder->OpenScratch());
+  return std::make_unique<Upload>(std::move(file), home_.budget.limit());
 }
 
 absl::StatusOr<std::shared_ptr<LiveModel>> Registry::Import(std::string_view name, bool replace,

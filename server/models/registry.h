@@ -8,36 +8,35 @@
 #include <string_view>
 #include <vector>
 
+#include "server/models/cluster.h"
 #include "server/models/live_model.h"
 #include "server/models/options.h"
 
 namespace freshet {
 
-// The models in a data folder, by name. An empty name means "default". Thread-safe; only Find and
-// List never wait for the disk.
+// A server's models, by name. An empty name means "default". Thread-safe; only Find and List never
+// wait for storage.
 class Registry {
  public:
   // A model file on its way in. Dropping it removes what has arrived.
   class Upload {
    public:
-    Upload(FileSystem& files, std::string path, std::unique_ptr<File> file, uint64_t most_bytes)
-        : files_(files), path_(std::move(path)), file_(std::move(file)), most_bytes_(most_bytes) {}
-    ~Upload() { files_.Remove(path_).IgnoreError(); }
+    Upload(std::unique_ptr<File> file, uint64_t most_bytes)
+        : file_(std::move(file)), most_bytes_(most_bytes) {}
 
     absl::Status Append(std::string_view bytes);
+    File& file() { return *file_; }
 
    private:
     friend class Registry;
 
-    FileSystem& files_;
-    const std::string path_;
     const std::unique_ptr<File> file_;
     const uint64_t most_bytes_;
     uint64_t size_ = 0;
   };
 
   // Locks the folder and loads its models. One that is damaged is logged and stays listed,
-  // refusing calls with the name of the file at fault.
+  // refusing calls with the name of the file at fault. In a cluster it starts with none.
   static absl::StatusOr<std::unique_ptr<Registry>> Open(const RegistryOptions& options);
 
   // Stops without saving, as a crash would. Every write must have been acknowledged, and no model
@@ -67,33 +66,36 @@ class Registry {
   // have lost something.
   absl::Status SaveAll();
 
+  // Null on a server that stands alone.
+  Cluster* cluster() const { return home_.options.cluster; }
+
+  // For the cluster, as models come and go on other nodes. Adopt finds a model, or lists one that
+  // is not learning and has yet to be loaded. SetListed leaves another of that name as it is.
+  std::shared_ptr<LiveModel> Adopt(std::string_view name);
+  void SetListed(const std::shared_ptr<LiveModel>& model, bool listed);
+  absl::Status EnsureDefault();
+
   // One round of the background work.
   void SyncJournals();
   void Tick();
   void Maintain();
 
  private:
-  explicit Registry(const RegistryOptions& options);
+  Registry(const RegistryOptions& options, std::unique_ptr<DataFolder> folder);
 
   absl::Status LoadAll();
   void Repeat(void (Registry::*round)());
-  std::string ScratchPath();
+  std::shared_ptr<LiveModel> Make(std::string_view name);
   absl::Status CheckImport(std::string_view name, bool replace) const;
   absl::Status CheckRoom(std::string_view name, uint64_t bytes) const;
-  absl::Status EnsureDefault();
   absl::Status DeleteLocked(std::string_view name);
   absl::StatusOr<v1::ModelConfig> ShadowConfig(const v1::ModelConfig& given) const;
-  absl::Status EmptyTrash(const std::string& trash);
   absl::StatusOr<std::shared_ptr<LiveModel>> Add(std::string_view name,
                                                  std::unique_ptr<Model> model);
   absl::StatusOr<std::shared_ptr<LiveModel>> AddEmpty(std::string_view name,
                                                       const v1::ModelConfig& config);
 
   LiveModel::Home home_;
-  FileSystem& files_;
-  const std::string models_path_, scratch_path_;
-  std::unique_ptr<File> lock_file_;
-  std::atomic<uint64_t> scratch_count_ = 0;
 
   std::mutex admin_mutex_;  // One Create, Import or Delete at a time.
   mutable std::shared_mutex mutex_;

@@ -1,6 +1,6 @@
 #include "tests/fuzz/exercise.h"
 
-#include "core/store/journal.h"
+#include "core/store/file_journal.h"
 #include "tests/store/memory_file_system.h"
 #include "tests/store/samples.h"
 
@@ -24,7 +24,7 @@ void Exercise(Model& model) {
 
   MemoryFileSystem files;
   const auto file = Must(files.Open("/journal", FileSystem::Mode::kCreate));
-  Must(Journal(files, "/journal", 1, 0).Append(model));
+  Must(FileJournal(files, "/journal", 1, 0).Append(model));
   Must(ReplayJournal(*file, 1, *copy));
   Must(Decode(Encode(model)));
 }

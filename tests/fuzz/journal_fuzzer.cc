@@ -1,7 +1,7 @@
 // Any bytes must give DATA_LOSS or a model that works. The first byte chooses the rule, and the
 // rest is the journal.
 
-#include "core/store/journal.h"
+#include "core/store/file_journal.h"
 #include "core/store/model_file.h"
 #include "tests/fuzz/exercise.h"
 #include "tests/store/memory_file_system.h"

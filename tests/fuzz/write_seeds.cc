@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "core/store/journal.h"
+#include "core/store/file_journal.h"
 #include "freshet/v1/events.pb.h"
 #include "tests/fuzz/exercise.h"
 #include "tests/store/memory_file_system.h"
@@ -120,7 +120,7 @@ void WriteSeeds(const std::filesystem::path& folder) {
     const auto model = ModelBeforeJournal(kRuleNames[rule]);
     MemoryFileSystem files;
     files.Put("/journal", "");
-    Journal journal(files, "/journal", 1, 0);
+    FileJournal journal(files, "/journal", 1, 0);
     for (const char* change : {"", "window: 12 categorical: 'c' max_memory_bytes: 1048576"}) {
       Must(model->Update(Config(change), {}));
       Must(model->Learn(MakeBatch(*model, {model->version(), 5, 0, true, change})));

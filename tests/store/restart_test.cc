@@ -7,7 +7,7 @@
 #include <iterator>
 #include <thread>
 
-#include "core/store/journal.h"
+#include "core/store/file_journal.h"
 #include "core/store/model_file.h"
 #include "tests/store/test_store.h"
 #include "tests/support/status_matchers.h"
@@ -143,7 +143,7 @@ TEST(Restart, RecordsAppliedTwiceDoNoHarm) {
       const auto file = Must(files.Open("/journal", FileSystem::Mode::kCreate));
       if (first == 900) ASSERT_OK(model->Update(Config("window: 50"), {}));
       ASSERT_OK(model->Learn(MakeBatch(*model, {first, 300, 1})));
-      ASSERT_OK(Journal(files, "/journal", 1, 0).Append(*model));
+      ASSERT_OK(FileJournal(files, "/journal", 1, 0).Append(*model));
       ASSERT_OK(ReplayJournal(*file, 1, *copy));
       ASSERT_OK(ReplayJournal(*file, 1, *copy));
     }

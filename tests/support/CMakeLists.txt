@@ -3,6 +3,11 @@ if(NOT FRESHET_CORE_ONLY)
   freshet_library(freshet_server_process SOURCES server_process.cc PUBLIC freshet_base)
   target_compile_definitions(freshet_server_process PRIVATE FRESHET_PROGRAM="$<TARGET_FILE:freshet>")
   add_dependencies(freshet_server_process freshet)
+
+  freshet_library(freshet_test_cluster SOURCES fault_run.cc test_cluster.cc
+    PUBLIC freshet_client freshet_server_process)
+  target_compile_definitions(freshet_test_cluster
+    PRIVATE FRESHET_TOOLS="${PROJECT_BINARY_DIR}/tools")
 endif()
 
 # The system's comes first, because another on the PATH would not see Debian's packages.

@@ -11,10 +11,10 @@ namespace freshet {
 
 // Writes NAME.key and a self-signed NAME.pem for this machine's loopback address.
 inline void MakeCertificate(const TempDir& dir, const std::string& name) {
-  const CommandResult made =
-      RunProgram({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
-                  "-nodes", "-subj", "/CN=" + name, "-addext", "subjectAltName=IP:127.0.0.1",
-                  "-keyout", dir.Path(name + ".key"), "-out", dir.Path(name + ".pem")});
+  const CommandResult made = RunProgram(
+      {"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
+       "-subj", "/CN=" + name, "-addext", "subjectAltName=IP:127.0.0.1,DNS:localhost", "-keyout",
+       dir.Path(name + ".key"), "-out", dir.Path(name + ".pem")});
   ASSERT_EQ(made.exit_code, 0) << made.err;
 }
 

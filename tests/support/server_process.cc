@@ -107,17 +107,45 @@ CommandResult RunFreshet(std::vector<std::string> arguments, const CommandOption
   return RunProgram(arguments, options);
 }
 
+Daemon::Daemon(std::vector<std::string> command)
+    : command_(std::move(command)), log_(MemoryFile()) {
+  OrDie(fcntl(log_, F_SETFL, O_APPEND), "fcntl");
+  Restart();
+}
+
+Daemon::~Daemon() {
+  Stop(SIGKILL);
+  close(log_);
+}
+
+void Daemon::Restart() {
+  Stop(SIGKILL);
+  const int in = MemoryFile();
+  pid_ = Spawn(command_, in, log_, log_);
+  close(in);
+}
+
+void Daemon::Stop(int signal) {
+  if (pid_ == 0) return;
+  kill(pid_, signal);
+  Wait(std::exchange(pid_, 0));
+}
+
+std::string Daemon::log() const { return Content(log_); }
+
 absl::StatusOr<std::unique_ptr<ServerProcess>> ServerProcess::Start(
-    const std::string& data_dir, const std::vector<std::string>& extra_arguments) {
+    const std::string& data_dir, const std::vector<std::string>& extra_arguments,
+    const std::vector<std::string>& launcher, const std::string& host) {
   std::vector<std::string> arguments = {"--data-dir", data_dir};
   arguments.insert(arguments.end(), extra_arguments.begin(), extra_arguments.end());
-  std::unique_ptr<ServerProcess> server(new ServerProcess(std::move(arguments)));
+  std::unique_ptr<ServerProcess> server(new ServerProcess(launcher, std::move(arguments)));
+  server->address_ = host + ":0";
   RETURN_IF_ERROR(server->Restart());
   return server;
 }
 
-ServerProcess::ServerProcess(std::vector<std::string> arguments)
-    : arguments_(std::move(arguments)), log_(MemoryFile()) {
+ServerProcess::ServerProcess(std::vector<std::string> launcher, std::vector<std::string> arguments)
+    : launcher_(std::move(launcher)), arguments_(std::move(arguments)), log_(MemoryFile()) {
   OrDie(fcntl(log_, F_SETFL, O_APPEND), "fcntl");
 }
 
@@ -140,7 +168,8 @@ int ServerProcess::Stop(int signal) {
 
 absl::Status ServerProcess::Restart() {
   Kill();
-  std::vector<std::string> command = {FRESHET_PROGRAM, "serve", "--listen", address_};
+  std::vector<std::string> command = launcher_;
+  command.insert(command.end(), {FRESHET_PROGRAM, "serve", "--listen", address_});
   command.insert(command.end(), arguments_.begin(), arguments_.end());
   if (std::ranges::count(arguments_, "--http") == 0) {
     command.insert(command.end(), {"--http", http_address_});

@@ -30,12 +30,37 @@ CommandResult RunProgram(const std::vector<std::string>& command,
 // Runs `freshet ARGUMENTS...` to its end.
 CommandResult RunFreshet(std::vector<std::string> arguments, const CommandOptions& options = {});
 
+// A program in the background. For one thread at a time.
+class Daemon {
+ public:
+  explicit Daemon(std::vector<std::string> command);
+  Daemon(const Daemon&) = delete;
+  Daemon& operator=(const Daemon&) = delete;
+  ~Daemon();  // Kills it.
+
+  // Kills it if it is running, and starts it again.
+  void Restart();
+
+  // Sends the signal, and waits for it to exit.
+  void Stop(int signal);
+
+  pid_t pid() const { return pid_; }
+  std::string log() const;  // Its stdout and stderr.
+
+ private:
+  const std::vector<std::string> command_;
+  const int log_;
+  pid_t pid_ = 0;
+};
+
 // `freshet serve` on free loopback ports. For one thread at a time.
 class ServerProcess {
  public:
   // Returns once the server is listening. If it exits instead, the error holds its log.
+  // `launcher` is a command that goes before the program, and `host` is where it listens for gRPC.
   static absl::StatusOr<std::unique_ptr<ServerProcess>> Start(
-      const std::string& data_dir, const std::vector<std::string>& extra_arguments = {});
+      const std::string& data_dir, const std::vector<std::string>& extra_arguments = {},
+      const std::vector<std::string>& launcher = {}, const std::string& host = "127.0.0.1");
 
   ServerProcess(const ServerProcess&) = delete;
   ServerProcess& operator=(const ServerProcess&) = delete;
@@ -66,12 +91,12 @@ class ServerProcess {
   std::string log() const;
 
  private:
-  explicit ServerProcess(std::vector<std::string> arguments);
+  ServerProcess(std::vector<std::string> launcher, std::vector<std::string> arguments);
   int Stop(int signal);
 
-  const std::vector<std::string> arguments_;
+  const std::vector<std::string> launcher_, arguments_;
   const int log_;
-  std::string address_ = "127.0.0.1:0";
+  std::string address_;
   std::string http_address_ = "127.0.0.1:0";
   std::string http_url_;
   pid_t pid_ = 0;

@@ -67,6 +67,13 @@ function figures(convergence) {
   ];
 }
 
+/** @param {Replica} replica */
+function describeReplica({learner, learns_here, lag_seconds}) {
+  if (learner === '') return 'no node holds its lease';
+  if (learns_here) return `learned on this node, ${learner}`;
+  return `learned on ${learner}, ${Math.round(lag_seconds * 1000)} ms ahead of this node`;
+}
+
 /**
  * @param {Model} model
  * @param {Convergence} convergence
@@ -74,6 +81,7 @@ function figures(convergence) {
 export function drawOverview(model, convergence) {
   const about =
     [`${model.config?.rule} rule`, counted(model.features, 'weight'), bytes(model.memory_bytes)];
+  if (model.replica) about.push(describeReplica(model.replica));
   fill(byId('state'), modelBadge(model, convergence.state));
   fill(byId('about'), about.join(' · '));
   drawProblem(model.problem && `It cannot learn now: ${model.problem}`);

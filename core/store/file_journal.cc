@@ -1,4 +1,4 @@
-#include "core/store/journal.h"
+#include "core/store/file_journal.h"
 
 #include <algorithm>
 
@@ -61,7 +61,7 @@ absl::StatusOr<uint64_t> ReplayJournal(File& file, uint64_t id, Model& model) {
   return end;
 }
 
-Journal::Journal(FileSystem& files, std::string path, uint64_t id, uint64_t size)
+FileJournal::FileJournal(FileSystem& files, std::string path, uint64_t id, uint64_t size)
     : files_(files),
       path_(std::move(path)),
       id_(id),
@@ -69,7 +69,7 @@ Journal::Journal(FileSystem& files, std::string path, uint64_t id, uint64_t size
       synced_(size),
       last_start_(size) {}
 
-absl::StatusOr<std::shared_ptr<File>> Journal::Open() {
+absl::StatusOr<std::shared_ptr<File>> FileJournal::Open() {
   const std::lock_guard lock(mutex_);
   if (file_ == nullptr) {
     ASSIGN_OR_RETURN(file_, files_.Open(path_, FileSystem::Mode::kWrite));
@@ -77,7 +77,7 @@ absl::StatusOr<std::shared_ptr<File>> Journal::Open() {
   return file_;
 }
 
-absl::Status Journal::Append(Model& model) {
+absl::Status FileJournal::Append(Model& model) {
   last_start_ = size_;
   ASSIGN_OR_RETURN(std::shared_ptr<File> file, Open());
   FrameWriter out(*file, {id_, last_start_}, synced_);
@@ -90,14 +90,14 @@ absl::Status Journal::Append(Model& model) {
   return absl::OkStatus();
 }
 
-void Journal::AwaitSync(std::shared_ptr<File> file, uint64_t size) {
+void FileJournal::AwaitSync(std::shared_ptr<File> file, uint64_t size) {
   const std::lock_guard lock(mutex_);
   file_ = std::move(file);  // A sync may have let go of it meanwhile.
   size_ = size;
   if (!waiting_since_.has_value()) waiting_since_ = std::chrono::steady_clock::now();
 }
 
-absl::Status Journal::CutAt(uint64_t size) {
+absl::Status FileJournal::CutAt(uint64_t size) {
   ASSIGN_OR_RETURN(std::shared_ptr<File> file, Open());
   {
     const std::lock_guard lock(sync_mutex_);
@@ -109,9 +109,11 @@ absl::Status Journal::CutAt(uint64_t size) {
   return Sync();
 }
 
-absl::Status Journal::Undo() { return CutAt(last_start_); }
+Journal::Undone FileJournal::Undo() {
+  return CutAt(last_start_).ok() ? Undone::kGone : Undone::kInDoubt;
+}
 
-absl::Status Journal::Probe() {
+absl::Status FileJournal::Probe() {
   ASSIGN_OR_RETURN(const std::shared_ptr<File> file, Open());
   const std::string zeros(64 << 10, '\0');
   absl::Status status;
@@ -122,7 +124,7 @@ absl::Status Journal::Probe() {
   return status;
 }
 
-absl::Status Journal::Sync() {
+absl::Status FileJournal::Sync() {
   const std::lock_guard sync_lock(sync_mutex_);
   std::unique_lock lock(mutex_);
   if (!sync_error_.ok() || !waiting_since_.has_value()) return sync_error_;
@@ -140,12 +142,12 @@ absl::Status Journal::Sync() {
   return sync_error_ = std::move(status);
 }
 
-absl::Status Journal::sync_error() const {
+absl::Status FileJournal::sync_error() const {
   const std::lock_guard lock(mutex_);
   return sync_error_;
 }
 
-std::optional<std::chrono::steady_clock::time_point> Journal::unsynced_since() const {
+std::optional<std::chrono::steady_clock::time_point> FileJournal::unsynced_since() const {
   const std::lock_guard lock(mutex_);
   return syncing_since_.has_value() ? syncing_since_ : waiting_since_;
 }

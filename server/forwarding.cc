@@ -1,0 +1,81 @@
+#include "server/flight.h"
+#include "server/handlers.h"
+#include "server/models/untouched.h"
+
+namespace freshet {
+namespace {
+
+class Forwarding : public std::enable_shared_from_this<Forwarding> {
+ public:
+  Forwarding(Backend& backend, const Flight& flight, Need need, std::string request,
+             std::unique_ptr<google::protobuf::Message> response, Charge held)
+      : backend_(backend),
+        flight_(flight),
+        request_(std::move(request)),
+        response_(std::move(response)),
+        held_(std::make_shared<Charge>(std::move(held))) {
+    need.since = flight.start;
+    need.caller = {std::string(flight.call->authorization()), flight.call->hops()};
+    need_ = std::make_shared<const Need>(std::move(need));
+  }
+
+  void Start() {
+    const absl::Status room = Hold(*held_, 3 * request_.size());
+    if (!room.ok()) return flight_.Finish(room);
+    Place(backend_, need_, std::bind_front(&Forwarding::Go, shared_from_this()));
+  }
+
+ private:
+  // A call that a copy could answer waits no longer than this for a learner that has frozen.
+  static constexpr auto kPatienceForAnswer = std::chrono::milliseconds(750);
+
+  void Go(const absl::StatusOr<std::string>& address) {
+    if (!address.ok()) return flight_.Finish(address.status());
+    if (address->empty()) return RunHere();
+    if (flight_.call->abandoned()) return flight_.Finish(absl::CancelledError());
+    backend_.peers->Call(
+        *address, kMethodNames[static_cast<size_t>(flight_.method)], need_->caller, request_,
+        *response_, need_->any_copy_will_do() ? std::optional(kPatienceForAnswer) : std::nullopt,
+        std::bind_front(&Forwarding::Conclude, shared_from_this()));
+  }
+
+  void RunHere() {
+    flight_.placed = true;
+    RunOnPool(backend_, flight_, held_);
+  }
+
+  void Conclude(const Peers::Outcome& outcome) {
+    const absl::Status& status = outcome.status;
+    if (absl::IsUnavailable(status)) {
+      if (need_->any_copy_will_do()) return RunHere();
+      if ((IsUntouched(status) || need_->needs == Needs::kCopy) && !IsOutOfPatience(*need_)) {
+        return PlaceAgain(backend_, need_, std::bind_front(&Forwarding::Go, shared_from_this()));
+      }
+    }
+    if (!status.ok() || need_->needs != Needs::kLearner) {
+      return flight_.Finish(status, response_.get());
+    }
+    backend_.models.cluster()->WhenCopied(
+        need_->model, outcome.written, [self = shared_from_this()] {
+          self->flight_.Finish(absl::OkStatus(), self->response_.get());
+        });
+  }
+
+  Backend& backend_;
+  Flight flight_;
+  std::shared_ptr<const Need> need_;
+  const std::string request_;
+  const std::unique_ptr<google::protobuf::Message> response_;
+  const std::shared_ptr<Charge> held_;
+};
+
+}  // namespace
+
+void Forward(Backend& backend, const Flight& flight, Need need, std::string request,
+             std::unique_ptr<google::protobuf::Message> empty_response, Charge held) {
+  std::make_shared<Forwarding>(backend, flight, std::move(need), std::move(request),
+                               std::move(empty_response), std::move(held))
+      ->Start();
+}
+
+}  // namespace freshet
