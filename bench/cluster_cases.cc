@@ -5,7 +5,7 @@
 #include "bench/cases.h"
 #include "bench/load.h"
 #include "bench/measure.h"
-#include "bench/target.h"
+#include "bench/small_calls.h"
 #include "core/base/status.h"
 #include "tests/support/fault_run.h"
 #include "tests/support/test_cluster.h"

@@ -85,3 +85,17 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The models on {{ $labels.instance }} are near --max-memory, where features are evicted and new models refused.
+
+      - alert: FreshetReplicaBehind
+        expr: freshet_cluster_lag_seconds > 5
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: The copies on {{ $labels.instance }} lag their learners by over 5 seconds.
+
+      - alert: FreshetModelsUnleased
+        expr: freshet_cluster_unleased_models > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: As {{ $labels.instance }} sees it, some models have no node that learns them.

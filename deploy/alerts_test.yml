@@ -161,3 +161,22 @@ tests:
           - exp_labels: {instance: x, severity: warning}
             exp_annotations:
               summary: "The models on x are near --max-memory, where features are evicted and new models refused."
+
+  - name: a cluster's node falls behind, and a model loses its learner
+    interval: 1m
+    input_series:
+      - {series: 'freshet_cluster_lag_seconds{instance="a"}', values: 0 9 0 9 9 9 9}
+      - {series: 'freshet_cluster_unleased_models{instance="a"}', values: 0 1 0 0 1 1 1}
+    alert_rule_test:
+      - {alertname: FreshetReplicaBehind, eval_time: 2m}
+      - {alertname: FreshetModelsUnleased, eval_time: 2m}
+      - alertname: FreshetReplicaBehind
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations: {summary: The copies on a lag their learners by over 5 seconds.}
+      - alertname: FreshetModelsUnleased
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations: {summary: "As a sees it, some models have no node that learns them."}

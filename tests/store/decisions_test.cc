@@ -2,10 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include <future>
-
 #include "core/features/decode.h"
-#include "tests/store/test_store.h"
+#include "tests/store/tracking.h"
 #include "tests/support/status_matchers.h"
 
 namespace freshet {
@@ -15,51 +13,6 @@ using Response = v1::FeedbackResponse;
 
 // A number that is easy to find in a file, as long as its decision is there.
 constexpr double kTelltale = 1234.56789012345;
-
-absl::Status Decide(TestStore& store, const std::function<absl::Status(Model&, int64_t)>& step) {
-  std::promise<absl::Status> done;
-  store.live()->Decide(step, [&](const auto& result) { done.set_value(result.status()); });
-  return done.get_future().get();
-}
-
-// One event, or with a `query` a page of two.
-absl::StatusOr<std::string> Track(TestStore& store, double number = 1,
-                                  const char* query = nullptr) {
-  Batch batch;
-  BatchBuilder builder;
-  builder.Start(store.model()->spec(), Purpose::kPredict, batch);
-  if (query != nullptr) Must(builder.EndPageContext(query));
-  const uint32_t indexes[] = {0, 1};
-  const uint64_t ids[] = {Hash("a"), Hash("b")};
-  for (const char* colour : {"crimson", "emerald"}) {
-    builder.AddCategory(builder.Intern("colour"), colour);
-    builder.AddNumber(builder.Intern("kilograms"), number);
-    builder.AddNumber(builder.Intern("price"), 10 + std::fmod(number, 7));
-    Must(builder.EndEvent({}));
-  }
-  const size_t pair = query != nullptr ? 2 : 0;
-  const auto events = std::make_shared<HeldEvents>(
-      batch, std::span(indexes, std::max<size_t>(pair, 1)), std::span(ids, pair));
-  std::string id;
-  RETURN_IF_ERROR(Decide(store, [&](Model& model, int64_t now) {
-    id = model.Track(events, now);
-    return absl::OkStatus();
-  }));
-  return id;
-}
-
-absl::StatusOr<Decisions::Status> Accept(TestStore& store, const std::string& id, bool final) {
-  v1::FeedbackRequest feedback;
-  feedback.set_decision_id(id);
-  feedback.set_accepted(true);
-  feedback.set_final(final);
-  absl::StatusOr<Decisions::Status> status;
-  RETURN_IF_ERROR(Decide(store, [&](Model& model, int64_t now) {
-    status = model.Hear(feedback, now);
-    return absl::OkStatus();
-  }));
-  return status;
-}
 
 bool AnyFileHolds(const TestStore& store, std::string_view bytes) {
   return std::ranges::any_of(store.files->Contents(), [&](const auto& file) {

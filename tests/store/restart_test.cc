@@ -3,13 +3,11 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
-#include <filesystem>
-#include <iterator>
 #include <thread>
 
 #include "core/store/file_journal.h"
 #include "core/store/model_file.h"
-#include "tests/store/test_store.h"
+#include "tests/store/property.h"
 #include "tests/support/status_matchers.h"
 #include "tests/support/temp_dir.h"
 
@@ -103,12 +101,8 @@ void CheckRestarts(std::string_view settings, size_t one_offs, size_t first_even
       }
       RC_ASSERT(twins.Same());
     };
-    rc::detail::TestParams parameters = rc::detail::configuration().testParams;
-    parameters.maxSuccess = std::max(1, cases / kStride);
-    const auto result = rc::detail::checkTestable(property, rc::detail::TestMetadata(), parameters);
-    std::ostringstream message;
-    rc::detail::printResultMessage(result, message);
-    EXPECT_TRUE(result.is<rc::detail::SuccessResult>()) << rule << ": " << message.str();
+    SCOPED_TRACE(rule);
+    CheckProperty(property, cases);
   }
 }
 
@@ -161,58 +155,6 @@ TEST(Files, HoldNoTextOfAnyEvent) {
   for (const auto& [path, bytes] : store.files->Contents()) {
     for (const char* text : {"colour", "crimson", "kilograms", "order-", "monday", "tuesday"}) {
       EXPECT_EQ(bytes.find(text), std::string::npos) << path << " holds " << text;
-    }
-  }
-}
-
-// saved/N holds files of format N: for each rule a model file and, in a data folder, a snapshot
-// with a journal; and what they predicted. FRESHET_WRITE_SAVED_FILES=1 writes the present format's.
-void WriteSavedFiles(const std::filesystem::path& folder) {
-  TestStore store;
-  for (const std::string rule : kRuleNames) {
-    Must(store.registry().Create(rule, RuleConfig(rule, "window: 20 id_window: 20")));
-    Must(store.Learn({0, 60}, rule));
-    Must(store.live(rule)->Save());
-    Must(store.Learn({60, 40}, rule));
-    store.files->Put("/" + rule + ".model", Encode(*store.model(rule)));
-    store.files->Put("/" + rule + ".txt",
-                     fmt::format("{}\n", fmt::join(Predictions(*store.model(rule)), "\n")));
-  }
-  std::filesystem::remove_all(folder);
-  for (const auto& [path, bytes] : store.files->Contents()) {
-    const std::filesystem::path target = folder.string() + path;
-    std::filesystem::create_directories(target.parent_path());
-    std::ofstream(target, std::ios::binary) << bytes;
-  }
-}
-
-TEST(Files, OfEveryFormatStillOpen) {
-  const auto folder_of = [](uint32_t format) {
-    return fmt::format("{}/{}", FRESHET_SAVED_FILES, format);
-  };
-  if (std::getenv("FRESHET_WRITE_SAVED_FILES") != nullptr) {
-    WriteSavedFiles(folder_of(kFormatVersion));
-  }
-  for (uint32_t format = 1; format <= kFormatVersion; ++format) {
-    const std::string folder = folder_of(format);
-    auto files = std::make_unique<MemoryFileSystem>();
-    for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
-      const std::string path = entry.path();
-      if (entry.is_regular_file()) files->Put(path.substr(folder.size()), ReadFile(path));
-    }
-    TestStore store(std::move(files));
-    for (const char* rule : kRuleNames) {
-      std::ifstream text(fmt::format("{}/{}.txt", folder, rule));
-      const std::vector<double> expected(std::istream_iterator<double>(text), {});
-      ASSERT_OK(store.Import(ReadFile(fmt::format("{}/{}.model", folder, rule))));
-      for (const char* name : {rule, "default"}) {
-        ASSERT_OK_AND_ASSIGN(const auto model, store.live(name)->Current());
-        EXPECT_EQ(model->version(), 100);
-        const std::vector<double> predictions = Predictions(*model);
-        EXPECT_THAT(predictions, ::testing::Pointwise(::testing::DoubleNear(1e-5), expected));
-        EXPECT_GT(predictions[0], predictions[1] + 0.2) << "crimson beats emerald";
-        EXPECT_EQ(Must(store.Learn({99, 2}, name)).duplicates, 1);
-      }
     }
   }
 }

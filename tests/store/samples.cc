@@ -63,9 +63,4 @@ absl::StatusOr<std::unique_ptr<Model>> Decode(std::string_view file) {
   return model;
 }
 
-uint64_t Fingerprint(const Model& model) {
-  // A file lists a slot twice if it had changes to journal. Reading the file settles that.
-  return Hash(Encode(*Must(Decode(Encode(model)))));
-}
-
 }  // namespace freshet

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "core/learn/model.h"
+#include "core/store/model_file.h"
 
 namespace freshet {
 
@@ -49,8 +49,5 @@ std::vector<double> Predictions(const Model& model, const Events& events = {.cou
 // As a model file. The model must not be learning.
 std::string Encode(const Model& model);
 absl::StatusOr<std::unique_ptr<Model>> Decode(std::string_view file);
-
-// Equal for models that are equal bit for bit, however they came to be saved.
-uint64_t Fingerprint(const Model& model);
 
 }  // namespace freshet

@@ -87,7 +87,7 @@ TestStore::State TestStore::state() {
   for (const auto& live : registry_->List()) {
     const auto model = live->Current();
     state[live->name()] = model.ok()
-                              ? fmt::format("v{} {:x}", (*model)->version(), Fingerprint(**model))
+                              ? fmt::format("v{} {}", (*model)->version(), Fingerprint(**model))
                               : model.status().ToString();
   }
   return state;
