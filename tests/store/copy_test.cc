@@ -37,9 +37,8 @@ TEST(Copy, CanTakeOverAtAnyRecordAndNobodyCanTell) {
       const Events events = {next - std::min<uint64_t>(next, 3), 4U + anywhere(250), one_offs};
       next = events.first + events.count;
       const v1::ModelConfig changes = Config(fmt::format("window: {}", 10 + anywhere(300)));
-      const bool update = anywhere(4) == 0;
+      if (anywhere(4) == 0) RC_ASSERT(learner->Update(changes, {}) == alone->Update(changes, {}));
       for (Model* model : {alone.get(), learner.get()}) {
-        if (update) Must(model->Update(changes, {}));
         Must(model->Learn(MakeBatch(*model, events)));
       }
       PassChanges(*learner, *copy);
