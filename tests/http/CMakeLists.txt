@@ -3,7 +3,7 @@ freshet_test(http_test
   LIBRARIES freshet_http freshet_json freshet_proto freshet_server freshet_server_process)
 
 # These need Prometheus: on the PATH, or unpacked under the build folder.
-set(tools "PATH=${PROJECT_BINARY_DIR}/tools/usr/bin:$ENV{PATH}")
+set(tools "PATH=${PROJECT_BINARY_DIR}/tools/usr/bin:${PROJECT_BINARY_DIR}/tools/usr/sbin:$ENV{PATH}")
 add_test(NAME Prometheus.RulesPassTheirTests
   COMMAND env promtool test rules ${PROJECT_SOURCE_DIR}/deploy/alerts_test.yml)
 add_test(NAME Prometheus.ScrapesARealServer

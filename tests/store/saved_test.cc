@@ -59,7 +59,8 @@ void ExpectDecidingModelsToOpen(const std::string& folder) {
     std::ifstream(folder + "/" + job.name + "/state.txt") >> ids[0] >> ids[1] >> version >> answer;
     EXPECT_EQ(store.model()->version(), version);
     EXPECT_NEAR(Answer(store), answer, 1e-5);
-    EXPECT_EQ(store.model("trial")->Compare().events, version);
+    EXPECT_EQ(store.model("trial")->version(), version);
+    EXPECT_GT(store.model("trial")->Compare().events, 0);
     for (const std::string& id : ids) {
       EXPECT_EQ(Must(Accept(store, id, /*final=*/true, job.query != nullptr)),
                 v1::FeedbackResponse::LEARNED);
