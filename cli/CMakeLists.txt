@@ -38,6 +38,7 @@ freshet_library(freshet_cli
     freshet_learn
     freshet_server
     freshet_sim_trials
+    freshet_store
     ICU::uc
     spdlog::spdlog
     tomlplusplus::tomlplusplus

@@ -13,6 +13,7 @@
 
 #include "cli/flags.h"
 #include "core/base/status.h"
+#include "core/store/model_name.h"
 
 namespace freshet::cli {
 namespace {
@@ -83,20 +84,6 @@ absl::Status ReadEnvironment(const FlagsByKey& known, ServeFlags& flags) {
     }
   }
   return absl::OkStatus();
-}
-
-// As the server would, but before it has created the models above this one.
-absl::Status CheckModelName(std::string_view name) {
-  const auto allowed = [](char c) {
-    return absl::ascii_isalnum(c) || c == '_' || c == '-' || c == '.';
-  };
-  if (!name.empty() && name.size() <= 100 && absl::ascii_isalnum(name.front()) &&
-      std::ranges::all_of(name, allowed)) {
-    return absl::OkStatus();
-  }
-  return InvalidArgument(
-      R"({} cannot name a model; use up to 100 letters and digits, with "_", "-" or "." between)",
-      Quoted(name));
 }
 
 // A TOML file's settings. Every error names the file and the line.

@@ -62,6 +62,13 @@ TEST_F(Settings, EveryFlagIsAVariableAndAKey) {
   }
 }
 
+TEST_F(Settings, OneThatNeedsAnotherMayComeFromAnywhere) {
+  const std::string file = Config("nats = ['nats://127.0.0.1:1']")[1];
+  EXPECT_OK(cli::ParseCommandLine({"serve", "--cluster", "shop", "--config", file}));
+  EXPECT_THAT(cli::ParseCommandLine({"serve", "--config", Config("cluster = 'shop'")[1]}),
+              IsError(absl::StatusCode::kInvalidArgument, "requires --nats"));
+}
+
 TEST_F(Settings, ASwitchThatIsFalseStaysOff) {
   // The lack of a key is noticed only once the address has been allowed, and no port is opened.
   const Words exposed = {"serve", "--listen", "0.0.0.0:0", "--tls-cert", "absent"};
