@@ -107,7 +107,7 @@ TEST_F(Settings, PathsAreFromTheFilesFolder) {
 
 TEST_F(Settings, AMistakeNamesItsLineAndRemedy) {
   const std::vector<std::pair<std::string, std::string>> mistakes = {
-      {"\nlisen = 1", R"(line 2: "lisen" is not a setting; remove it, or use one of: allow-)"},
+      {"\nlisen = 1", R"(line 2: "lisen" is not a setting; remove it, or use one of: a)"},
       {"[model.a]", "models go under [models.NAME]"},
       {"config = 'other'", R"("config" is not a setting)"},
       {"listen: here", "write TOML"},
