@@ -6,11 +6,14 @@ freshet_library(freshet_bench_tools
   SOURCES click_stream.cc measure.cc vw.cc
   PUBLIC freshet_base freshet_server_process
   PRIVATE freshet_formats)
+target_compile_definitions(freshet_bench_tools PRIVATE FRESHET_PROGRAM="$<TARGET_FILE:freshet>")
 
 freshet_program(freshet-bench
-  SOURCES call_cases.cc file_cases.cc load.cc main.cc size_cases.cc stream_cases.cc target.cc
-          http_cases.cc monitor_cases.cc fit_cases.cc fit_trial.cc rule_cases.cc
-          decision_cases.cc vw_pricing.cc cluster_cases.cc small_calls.cc
+  SOURCES bulk_cases.cc busy_cases.cc call_cases.cc call_table.cc decision_call_cases.cc
+          http_load.cc jobs.cc load.cc scaling_cases.cc small_calls.cc table.cc target.cc
+          cluster_cases.cc decision_cases.cc downsampling_cases.cc file_cases.cc fit_cases.cc
+          fit_trial.cc main.cc monitor_cases.cc rule_cases.cc scrape_cases.cc size_cases.cc
+          vw_pricing.cc
   LIBRARIES absl::strings CLI11::CLI11 freshet_bench_tools freshet_client freshet_json
             freshet_monitor_trials freshet_fit_reference freshet_server freshet_sim_trials
             freshet_test_cluster)

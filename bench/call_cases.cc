@@ -1,194 +1,126 @@
-// The throughput and latency of unary calls.
-#include <ctime>
-#include <thread>
-
-#include "bench/cases.h"
-#include "bench/load.h"
-#include "bench/measure.h"
-#include "bench/small_calls.h"
+// The table's sections on single events and batches.
+#include "bench/call_table.h"
 #include "core/base/status.h"
+#include "server/json.h"
 
 namespace freshet::bench {
 namespace {
 
-constexpr double kMicro = 1e6;
-
-Figures Percentiles(const std::vector<double>& latencies) {
-  return {{"calls", latencies.size()},
-          {"p50", Quantile(latencies, 0.5) * kMicro},
-          {"p99", Quantile(latencies, 0.99) * kMicro},
-          {"max", Quantile(latencies, 1) * kMicro}};
-}
-
-// Each call should teach the model `learned` events.
-absl::StatusOr<Figures> TimeCalls(const Target& target, const Calls& calls, size_t learned,
-                                  size_t in_flight, double seconds) {
-  ASSIGN_OR_RETURN(const v1::Model before, target.client().GetModel());
-  const double server_before = target.CpuSeconds();
-  const std::clock_t own_before = std::clock();
-  ASSIGN_OR_RETURN(const auto run, RunClosedLoop(target.address(), calls, in_flight, seconds));
-  const double own = static_cast<double>(std::clock() - own_before) / CLOCKS_PER_SEC;
-  const double server = target.CpuSeconds() - server_before;
-  RETURN_IF_ERROR(CheckLearned(target.client(), before.version() + learned * run.calls));
-
-  Figures figures = Percentiles(run.latencies);
-  figures["rate"] = run.calls / run.seconds;
-  figures["server_cpu"] = server / run.calls * kMicro;
-  figures["own_cpu"] = own / run.calls * kMicro;
-  return figures;
-}
-
-absl::StatusOr<Figures> TimeClient(const Client& client, bool observe, double seconds) {
-  ClickStream stream(kTenFeatures);
-  std::vector<double> latencies;
-  for (const Stopwatch trial; trial.seconds() < seconds;) {
-    const Click& click = stream.Next();
-    const Features features = ToFeatures(stream, click);
-    const Stopwatch call;
-    RETURN_IF_ERROR(observe ? client.Observe(features, click.label).status()
-                            : client.Predict(features).status());
-    latencies.push_back(call.seconds());
-  }
-  return Percentiles(latencies);
-}
-
-// The first trial is the one that the others are compared with.
-absl::Status PrintLatencies(const Settings& settings, const std::string& title,
-                            const std::vector<Trial>& trials) {
-  ASSIGN_OR_RETURN(const auto results, Interleave(settings.repetitions, trials));
-  std::vector<Row> rows = {{"", "Calls", "p50 us", "p99 us", "Most us", "p99 / first row"}};
-  for (size_t i = 0; i < trials.size(); ++i) {
-    const Figures& result = results[i];
-    rows.push_back({trials[i].name, Cell(result.at("calls")), Cell(result.at("p50")),
-                    Cell(result.at("p99")), Cell(result.at("max")),
-                    Cell(result.at("p99") / results[0].at("p99"), 2)});
-  }
-  PrintTable(title, rows);
+// Teaches a new model the shape, and adds calls of the events that it learned.
+absl::Status AddShapeCalls(const Settings& settings, const Client& any, const NamedShape& shape,
+                           CallTable& table) {
+  const Traffic traffic = {shape.shape, settings.Scaled(shape.events / 200), {shape.name}};
+  const Client client = any.WithModel(shape.name);
+  RETURN_IF_ERROR(client.CreateModel().status());
+  ClickStream stream(shape.shape);
+  RETURN_IF_ERROR(Teach(client, stream, settings.Scaled(shape.events / 10)));
+  ASSIGN_OR_RETURN(auto operations, EventOperations(client, traffic, shape.name));
+  for (Operation& operation : operations) RETURN_IF_ERROR(table.Add(std::move(operation)));
   return absl::OkStatus();
+}
+
+absl::Status AddBatchCalls(const Client& client, size_t size, size_t batches, bool columns,
+                           CallTable& table) {
+  ASSIGN_OR_RETURN(const auto requests, BatchRequests(columns, size, batches));
+  const auto messages = std::make_shared<std::vector<v1::ObserveBatchRequest>>(batches);
+  const auto rows = std::make_shared<std::vector<std::vector<Features>>>(batches);
+  ClickStream stream(kTenFeatures);
+  for (size_t i = 0; i < batches; ++i) {
+    (*messages)[i].ParseFromString(requests[i]);
+    while (!columns && (*rows)[i].size() < size)
+      (*rows)[i].push_back(ToFeatures(stream, stream.Next()));
+  }
+  const auto predict = [=](size_t number) {
+    if (columns) return client.PredictColumns((*messages)[number % batches].columns()).status();
+    return client.PredictBatch((*rows)[number % batches]).status();
+  };
+  const auto observe = [=](size_t number) {
+    return client.Send((*messages)[number % batches]).status();
+  };
+  const std::string input = fmt::format("{} as {}", Cell(size), columns ? "columns" : "rows");
+  RETURN_IF_ERROR(table.Add({.feature = "PredictBatch",
+                             .input = input,
+                             .calls = {"PredictBatch", requests},
+                             .client = predict,
+                             .events = size,
+                             .alone = true}));
+  return table.Add({.feature = "ObserveBatch",
+                    .input = input,
+                    .calls = {"ObserveBatch", requests, /*add_ids=*/true},
+                    .client = observe,
+                    .events = size,
+                    .learns = true,
+                    .alone = true});
 }
 
 }  // namespace
 
-absl::Status UnaryCase(const Settings& settings) {
-  constexpr size_t kInFlight = 128;
-  const double seconds = settings.TrialSeconds();
+absl::Status CallsCase(const Settings& settings) {
   ASSIGN_OR_RETURN(const Target target, StartTaught());
-  const Calls ping = {"Ping", {""}};
-  ASSIGN_OR_RETURN(const Calls predict, PredictCalls());
-  ASSIGN_OR_RETURN(const Calls observe, ObserveCalls());
-  const auto make_trials = [&](size_t in_flight) -> std::vector<Trial> {
-    return {
-        {"Ping", [&, in_flight] { return TimeCalls(target, ping, 0, in_flight, seconds); }},
-        {"Predict", [&, in_flight] { return TimeCalls(target, predict, 0, in_flight, seconds); }},
-        {"Observe", [&, in_flight] { return TimeCalls(target, observe, 1, in_flight, seconds); }}};
-  };
+  ASSIGN_OR_RETURN(
+      auto operations,
+      EventOperations(target.client(), {.events = settings.Scaled(2e4)}, "10 features"));
+  Operation& predict = operations[0];
+  Operation& observe = operations[1];
+  v1::ExplainRequest request;  // It reads a PredictRequest: the fields' numbers agree.
+  request.ParseFromString(predict.calls.requests[0]);
+  const std::string features = ToJson(request.features());
+  const TempDir folder;
+  const std::string file =
+      folder.Write("event", fmt::format("{{\"features\": {}, \"label\": false}}\n", features));
+  predict.command = FixedCommand({"predict", file});
+  predict.least_rate = 0.9;
+  observe.command = FixedCommand({"observe", file});
+  observe.least_rate = 0.8;
+  const Operation explain = {"Explain",
+                             predict.input,
+                             {"Explain", predict.calls.requests},
+                             [&](size_t) { return target.client().Send(request).status(); },
+                             FixedCommand({"explain", features})};
 
-  std::vector<Trial> trials = make_trials(kInFlight);
-  ASSIGN_OR_RETURN(const auto results, Interleave(settings.repetitions, trials));
-  std::vector<Row> rows = {{"", "Calls/s", "Speed / Ping", "Server CPU us/call",
-                            "Ping's CPU / this", "Generator CPU us/call"}};
-  for (size_t i = 0; i < trials.size(); ++i) {
-    const Figures& result = results[i];
-    rows.push_back({trials[i].name, Cell(result.at("rate")),
-                    Cell(result.at("rate") / results[0].at("rate"), 2),
-                    Cell(result.at("server_cpu"), 1),
-                    Cell(results[0].at("server_cpu") / result.at("server_cpu"), 2),
-                    Cell(result.at("own_cpu"), 1)});
-  }
-  PrintTable(fmt::format("unary: 10 features, {} calls in flight on one connection", kInFlight),
-             rows);
-
-  trials = make_trials(1);
-  trials.push_back(
-      {"Client::Predict", [&] { return TimeClient(target.client(), false, seconds); }});
-  trials.push_back({"Client::Observe", [&] { return TimeClient(target.client(), true, seconds); }});
-  return PrintLatencies(settings, "unary: one call at a time", trials);
+  CallTable table(settings, target, 0.5);
+  for (const Operation& operation : {predict, observe, explain})
+    RETURN_IF_ERROR(table.Add(operation));
+  return table.Print("calls: one event each. Observe has an id, but not over HTTP or the CLI.");
 }
 
-absl::Status BatchCase(const Settings& settings) {
-  const double seconds = settings.TrialSeconds() / 2;
+absl::Status CallShapesCase(const Settings& settings) {
+  constexpr size_t kConnections = 256;
   ASSIGN_OR_RETURN(const Target target, StartTaught());
-  std::vector<Trial> trials;
-  std::vector<size_t> sizes;
-  for (const bool observe : {false, true}) {
-    for (const size_t size : {10, 100, 10'000}) {
-      for (const bool columns : {false, true}) {
-        ASSIGN_OR_RETURN(auto requests, BatchRequests(columns, size));
-        Calls calls = {observe ? "ObserveBatch" : "PredictBatch", std::move(requests), observe};
-        std::string name = fmt::format("{}, {}", calls.method, columns ? "columns" : "rows");
-        trials.push_back({std::move(name), [&, calls = std::move(calls), observe, size] {
-                            return TimeCalls(target, calls, observe ? size : 0, 1, seconds);
-                          }});
-        sizes.push_back(size);
-      }
+  CallTable table(settings, target, 0.15);
+  for (const NamedShape& shape : kEventShapes) {
+    // The section `large` has calls to a model of many ids.
+    if (shape.shape.ids == 0)
+      RETURN_IF_ERROR(AddShapeCalls(settings, target.client(), shape, table));
+  }
+
+  Traffic traffic = {.events = settings.Scaled(5000)};
+  ASSIGN_OR_RETURN(auto spread, EventOperations(target.client(), traffic,
+                                                fmt::format("{} connections", kConnections)));
+  ASSIGN_OR_RETURN(const auto clients, TeachSmallModels(target.client(), settings.Scaled(1000)));
+  traffic.models.clear();
+  for (const Client& client : clients) traffic.models.push_back(client.model());
+  ASSIGN_OR_RETURN(auto many,
+                   EventOperations(target.client(), traffic, Cell(clients.size()) + " models"));
+  for (Operation& operation : many) RETURN_IF_ERROR(table.Add(std::move(operation)));
+  for (Operation& operation : spread) {
+    operation.connections = kConnections;
+    operation.client = {};  // A client has one connection.
+    RETURN_IF_ERROR(table.Add(std::move(operation)));
+  }
+  return table.Print("call-shapes: one event each, of ten features unless a shape is named.");
+}
+
+absl::Status BatchesCase(const Settings& settings) {
+  ASSIGN_OR_RETURN(const Target target, StartTaught());
+  CallTable table(settings, target, 0.15);
+  for (const size_t size : {100, settings.brief() ? 500 : 10'000}) {
+    for (const bool columns : {false, true}) {
+      RETURN_IF_ERROR(
+          AddBatchCalls(target.client(), size, settings.Scaled(2e4 / size), columns, table));
     }
   }
-  ASSIGN_OR_RETURN(const auto results, Interleave(settings.repetitions, trials));
-
-  std::vector<Row> rows = {
-      {"", "Events/call", "Events/s", "p50 us", "p99 us", "Server CPU ns/event"}};
-  for (size_t i = 0; i < trials.size(); ++i) {
-    const Figures& result = results[i];
-    rows.push_back({trials[i].name, Cell(sizes[i]), Cell(result.at("rate") * sizes[i]),
-                    Cell(result.at("p50")), Cell(result.at("p99")),
-                    Cell(result.at("server_cpu") * 1e3 / sizes[i])});
-  }
-  PrintTable("batch: 10 features an event, one call at a time", rows);
-  return absl::OkStatus();
-}
-
-absl::Status SnapshotCase(const Settings& settings) {
-  constexpr double kRate = 2000;
-  constexpr double kLongestSnapshotSeconds = 600;
-  const size_t features = settings.Scaled(1e7);
-  const size_t long_batch_events = std::min<size_t>(settings.Scaled(2e5), 200'000);
-  ASSIGN_OR_RETURN(const Target target, Target::StartUncapped());
-  RETURN_IF_ERROR(TeachFeatures(target.client(), features));
-
-  ASSIGN_OR_RETURN(const Calls predict, PredictCalls());
-  ClickStream stream(kTenFeatures);
-  RETURN_IF_ERROR(Teach(target.client(), stream, kDistinctEvents));
-  ASSIGN_OR_RETURN(auto one_batch, PackBatches(stream, long_batch_events, long_batch_events));
-  const Calls long_batch = {"ObserveBatch", std::move(one_batch)};
-  ClickStream clicks;
-  ASSIGN_OR_RETURN(const auto batches, PackBatches(clicks, settings.Scaled(2e6)));
-
-  const std::filesystem::path unfinished = target.ModelFolder() / "unfinished";
-  const std::function<bool()> snapshotting = [&] { return std::filesystem::exists(unfinished); };
-  const std::function<bool()> always = [] { return true; };
-  const auto predict_during = [&](const std::function<absl::Status()>& activity,
-                                  const std::function<bool()>& counts) -> absl::StatusOr<Figures> {
-    // The trial before may have made a snapshot due.
-    const Stopwatch waited;
-    do {
-      std::this_thread::sleep_for(std::chrono::milliseconds(500));
-    } while (snapshotting() && waited.seconds() < kLongestSnapshotSeconds);
-    ASSIGN_OR_RETURN(const auto latencies,
-                     RunOpenLoop(target.address(), predict, kRate, activity, counts));
-    return Percentiles(latencies);
-  };
-
-  const auto idle = [&] {
-    std::this_thread::sleep_for(std::chrono::duration<double>(2 * settings.TrialSeconds()));
-    return absl::OkStatus();
-  };
-  const auto take_snapshot = [&] {
-    RETURN_IF_ERROR(Teach(target.client(), stream, 1));
-    return BeginExport(target.address());
-  };
-  const auto send_stream = [&] { return RunStream(target.address(), batches).status(); };
-  const auto send_batch = [&] {
-    return RunClosedLoop(target.address(), long_batch, 1, 0).status();
-  };
-  return PrintLatencies(
-      settings,
-      fmt::format("snapshot: {} Predicts a second on a model of {} features or more, during...",
-                  Cell(kRate), Cell(features)),
-      {{"Nothing else", [&] { return predict_during(idle, std::not_fn(snapshotting)); }},
-       {"A snapshot", [&] { return predict_during(take_snapshot, snapshotting); }},
-       {"A full-speed stream", [&] { return predict_during(send_stream, always); }},
-       {fmt::format("One ObserveBatch of {}", Cell(long_batch_events)),
-        [&] { return predict_during(send_batch, always); }}});
+  return table.Print("batches: ten features an event.");
 }
 
 }  // namespace freshet::bench

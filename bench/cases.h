@@ -13,6 +13,9 @@
 
 namespace freshet::bench {
 
+inline constexpr const char* kRuleNames[] = {"adaptive", "sgd",    "minibatch", "asgd",
+                                             "2sgd",     "sgd-qn", "ftrl"};
+
 struct Settings {
   size_t Scaled(double count) const { return static_cast<size_t>(std::max(1.0, count * scale)); }
   double TrialSeconds() const { return std::max(0.02, 2 * scale); }
@@ -26,8 +29,28 @@ struct Settings {
   Vw vw;
 };
 
+// bulk_cases.cc
+absl::Status ShapesCase(const Settings& settings);
+absl::Status FormatsCase(const Settings& settings);
+absl::Status LearnersCase(const Settings& settings);
+absl::Status FittingCase(const Settings& settings);
+
+// call_cases.cc
+absl::Status CallsCase(const Settings& settings);
+absl::Status CallShapesCase(const Settings& settings);
+absl::Status BatchesCase(const Settings& settings);
+
+// decision_call_cases.cc
+absl::Status DecisionsCase(const Settings& settings);
+
+// busy_cases.cc
+absl::Status ConcurrencyCase(const Settings& settings);
+absl::Status LargeCase(const Settings& settings);
+
+// scaling_cases.cc
+absl::Status ScalingCase(const Settings& settings);
+
 // file_cases.cc
-absl::Status ReplayCase(const Settings& settings);
 absl::Status FolderCase(const Settings& settings);
 
 // The labelled files in a folder.
@@ -43,21 +66,14 @@ absl::Status FitThreadsCase(const Settings& settings);
 absl::Status RulesCase(const Settings& settings);
 absl::Status WarmCase(const Settings& settings);
 
-// stream_cases.cc
-absl::Status StreamCase(const Settings& settings);
+// downsampling_cases.cc
 absl::Status DownsamplingCase(const Settings& settings);
-
-// call_cases.cc
-absl::Status UnaryCase(const Settings& settings);
-absl::Status BatchCase(const Settings& settings);
-absl::Status SnapshotCase(const Settings& settings);
 
 // cluster_cases.cc
 absl::Status ClusterCase(const Settings& settings);
 absl::Status FailoverCase(const Settings& settings);
 
-// http_cases.cc
-absl::Status JsonCase(const Settings& settings);
+// scrape_cases.cc
 absl::Status ScrapeCase(const Settings& settings);
 
 // monitor_cases.cc
@@ -69,12 +85,10 @@ absl::Status PricingCase(const Settings& settings);
 absl::Status VwPricingCase(const Settings& settings);
 absl::Status RankingCase(const Settings& settings);
 absl::Status DelayCase(const Settings& settings);
-absl::Status DecideCase(const Settings& settings);
 
 // size_cases.cc
 absl::Status MemoryCase(const Settings& settings);
 absl::Status CapCase(const Settings& settings);
 absl::Status ModelsCase(const Settings& settings);
-absl::Status RestartCase(const Settings& settings);
 
 }  // namespace freshet::bench

@@ -17,6 +17,7 @@ namespace {
 constexpr double kZipfExponent = 1.1;
 constexpr double kSmallestVocabulary = 4;
 constexpr double kIntercept = -3;
+constexpr size_t kWords = 200'000;
 
 // In [0, 1). The standard's distributions differ from one library to the next; its engines do not.
 double Uniform(uint64_t bits) { return static_cast<double>(bits >> 11) * 0x1p-53; }
@@ -31,6 +32,35 @@ void Spell(uint32_t value, size_t field, std::array<char, 8>& digits) {
     digit = "0123456789abcdef"[bits & 15];
     bits >>= 4;
   }
+}
+
+std::string_view Digits(const std::array<char, 8>& digits) {
+  return {digits.data(), digits.size()};
+}
+
+// A long text that `value` decides: a beginning that many share, and then parts of its own.
+void Lengthen(std::string_view value, size_t field, std::string& text) {
+  uint64_t bits = Hash(value, field);
+  const size_t length = 100 + bits % 201;
+  text = field % 2 == 0 ? "www.shop.example/catalogue/products/view?session="
+                        : "Mozilla/5.0_(X11;_Linux_x86_64)_AppleWebKit/537.36_Build/";
+  text += value;
+  while (text.size() < length) {
+    bits = Hash(value, bits);
+    fmt::format_to(std::back_inserter(text), FMT_COMPILE("/{:x}"), bits);
+  }
+  text.resize(length);
+}
+
+void AppendLibsvm(const ClickStream& stream, const Click& click, fmt::memory_buffer& text) {
+  const auto append = [&](std::string_view name, size_t field, double value) {
+    fmt::format_to(fmt::appender(text), FMT_COMPILE(" {}:{}"), 1 + (Hash(name, field) >> 34),
+                   value);
+  };
+  text.append(std::string_view(click.label ? "1" : "-1"));
+  for (size_t i = 0; i < stream.count_names().size(); ++i) append("", i, click.counts[i]);
+  for (size_t i = 0; i < stream.category_names().size(); ++i) append(click.category(i), i, 1);
+  for (const auto& [word, value] : click.words) append(word, 0, value);
 }
 
 void AppendLine(const ClickStream& stream, const Click& click, TextFormat format,
@@ -48,6 +78,9 @@ void AppendLine(const ClickStream& stream, const Click& click, TextFormat format
     case TextFormat::kVw:
       fmt::format_to(out, "{} |", click.label ? 1 : -1);
       append_values(FMT_COMPILE(" {}:{}"), FMT_COMPILE(" {}={}"));
+      for (const auto& [word, value] : click.words) {
+        fmt::format_to(out, FMT_COMPILE(" {}:{}"), word, value);
+      }
       break;
     case TextFormat::kCsv:
       text.push_back(click.label ? '1' : '0');
@@ -56,7 +89,14 @@ void AppendLine(const ClickStream& stream, const Click& click, TextFormat format
     case TextFormat::kJsonLines:
       fmt::format_to(out, R"({{"label":{})", click.label);
       append_values(FMT_COMPILE(R"(,"{}":{})"), FMT_COMPILE(R"(,"{}":"{}")"));
-      text.push_back('}');
+      for (size_t i = 0; i < click.words.size(); ++i) {
+        fmt::format_to(out, FMT_COMPILE(R"({}"{}":{})"), i == 0 ? R"(,"sparse":{)" : ",",
+                       click.words[i].first, click.words[i].second);
+      }
+      text.append(std::string_view(click.words.empty() ? "}" : "}}"));
+      break;
+    case TextFormat::kLibsvm:
+      AppendLibsvm(stream, click, text);
       break;
   }
   text.push_back('\n');
@@ -64,7 +104,10 @@ void AppendLine(const ClickStream& stream, const Click& click, TextFormat format
 
 }  // namespace
 
-ClickStream::ClickStream(const ClickShape& shape, uint64_t seed) : random_(seed) {
+ClickStream::ClickStream(const ClickShape& shape, uint64_t seed)
+    : shape_(shape), word_last_in_(shape.words > 0 ? kWords + 1 : 0), random_(seed) {
+  click_.words.resize(shape.words);
+  if (shape.long_strings) click_.long_strings.resize(shape.categories + shape.ids);
   for (size_t i = 1; i <= shape.counts; ++i) count_names_.push_back(fmt::format("I{}", i));
   for (size_t i = 1; i <= shape.categories + shape.ids; ++i) {
     category_names_.push_back(fmt::format("C{}", i));
@@ -77,23 +120,47 @@ ClickStream::ClickStream(const ClickShape& shape, uint64_t seed) : random_(seed)
   }
 }
 
+double ClickStream::DrawWords() {
+  constexpr double kStrength = 8;
+  double squares = 0;
+  for (auto& [word, value] : click_.words) {
+    size_t rank = 0;
+    do {
+      rank = static_cast<size_t>(std::exp(std::log(kWords) * Uniform(random_())));
+    } while (std::exchange(word_last_in_[rank], events_ + 1) == events_ + 1);
+    word = fmt::format(FMT_COMPILE("w{}"), rank);
+    value = std::log(1.0 + rank);  // Rare words count for more, as in TF-IDF.
+    squares += value * value;
+  }
+  double margin = 0;
+  for (auto& [word, value] : click_.words) {
+    value = std::round(value / std::sqrt(squares) * 1e5) / 1e5;
+    margin += kStrength * Weight(word, 0) * value;
+  }
+  return margin;
+}
+
 const Click& ClickStream::Next() {
-  double margin = kIntercept;
+  double margin = kIntercept + DrawWords();
   for (size_t i = 0; i < count_names_.size(); ++i) {
     // Log-logistic, with medians from 1 to 100. The effect is linear in the quantile.
     const double quantile = Uniform(random_());
     const double median = 1 + 11.0 * (i % 4) * (i % 4);
-    click_.counts[i] = static_cast<uint32_t>(median * std::pow(quantile / (1 - quantile), 0.5));
+    const double unit = shape_.fractions ? 1e4 : 1;
+    click_.counts[i] = std::floor(median * std::pow(quantile / (1 - quantile), 0.5) * unit) / unit;
     margin += 3 * Weight(count_names_[i], i) * (quantile - 0.5);
   }
   for (size_t i = 0; i < zipf_spans_.size(); ++i) {
     // Inverts the distribution function of a power law on [1, vocabulary + 1).
     const double rank = std::pow(1 - zipf_spans_[i] * Uniform(random_()), 1 / (1 - kZipfExponent));
     Spell(static_cast<uint32_t>(rank), i, click_.categories[i]);
-    margin += Weight(click_.category(i), i);
+    margin += Weight(Digits(click_.categories[i]), i);
   }
   for (size_t i = zipf_spans_.size(); i < category_names_.size(); ++i) {
     Spell(events_, i, click_.categories[i]);
+  }
+  for (size_t i = 0; i < click_.long_strings.size(); ++i) {
+    Lengthen(Digits(click_.categories[i]), i, click_.long_strings[i]);
   }
   ++events_;
   click_.label = Uniform(random_()) < Sigmoid(margin);
@@ -102,8 +169,11 @@ const Click& ClickStream::Next() {
 
 absl::Status WriteClicks(ClickStream& stream, size_t events, TextFormat format, std::FILE* file) {
   if (format == TextFormat::kCsv) {
-    fmt::print(file, "label,{},{}\n", fmt::join(stream.count_names(), ","),
-               fmt::join(stream.category_names(), ","));
+    if (stream.shape().words > 0)
+      return InvalidArgument("CSV cannot hold words; use another format");
+    std::vector<std::string> names = stream.count_names();
+    names.insert(names.end(), stream.category_names().begin(), stream.category_names().end());
+    fmt::print(file, "label,{}\n", fmt::join(names, ","));
   }
   fmt::memory_buffer line;
   for (size_t i = 0; i < events && std::ferror(file) == 0; ++i) {
@@ -115,11 +185,12 @@ absl::Status WriteClicks(ClickStream& stream, size_t events, TextFormat format, 
   return written ? absl::OkStatus() : absl::ErrnoToStatus(errno, "cannot write the events");
 }
 
-absl::Status WriteClickFile(size_t events, TextFormat format, const std::string& path) {
+absl::Status WriteClickFile(size_t events, TextFormat format, const std::string& path,
+                            const ClickShape& shape) {
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "w"),
                                                              std::fclose);
   if (file == nullptr) return absl::ErrnoToStatus(errno, "cannot create " + path);
-  ClickStream stream;
+  ClickStream stream(shape);
   return WriteClicks(stream, events, format, file.get());
 }
 

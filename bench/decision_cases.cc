@@ -1,8 +1,7 @@
-// How good and how quick quotes and rankings are, over gRPC with default settings.
+// How good quotes and rankings are, over gRPC with default settings.
 #include <atomic>
 
 #include "bench/cases.h"
-#include "bench/load.h"
 #include "bench/measure.h"
 #include "bench/target.h"
 #include "bench/vw_pricing.h"
@@ -55,44 +54,6 @@ absl::StatusOr<std::vector<double>> PricingLosses(const Settings& settings, Ship
   after.Add(last);
   return std::vector{1 - first.share(), 1 - after.share(), 1 - last.share(),
                      1 - first.fixed / first.oracle};
-}
-
-template <typename Request>
-Calls Serialised(const std::string& method, int count, const std::function<Request()>& next) {
-  Calls calls = {method, {}};
-  for (int i = 0; i < count; ++i) calls.requests.push_back(next().SerializeAsString());
-  return calls;
-}
-
-v1::RankRequest AsRows(const PhoneShop& shop, v1::RankRequest request) {
-  google::protobuf::RepeatedPtrField<v1::Event> rows;
-  for (int i = 0; i < PhoneShop::kPhones; ++i) shop.AddRows({&i, 1}, rows);
-  for (int i = 0; i < PhoneShop::kPhones; ++i) {
-    v1::Candidate& candidate = *request.add_candidates();
-    candidate.set_id(request.ids(i));
-    candidate.mutable_features()->Swap(rows[i].mutable_features());
-    candidate.mutable_features()->mutable_fields()->erase("id");
-  }
-  request.clear_ids();
-  request.clear_columns();
-  return request;
-}
-
-// The same phones over again, under new ids.
-v1::RankRequest Repeated(v1::RankRequest request, int times) {
-  const v1::RankRequest once = request;
-  for (int time = 1; time < times; ++time) {
-    for (const std::string& id : once.ids()) request.add_ids(fmt::format("{}/{}", id, time));
-    for (int i = 0; i < once.columns().features_size(); ++i) {
-      const v1::Column& from = once.columns().features(i);
-      v1::Column& column = *request.mutable_columns()->mutable_features(i);
-      column.mutable_numbers()->MergeFrom(from.numbers());
-      if (!from.has_packed()) continue;
-      column.mutable_packed()->mutable_data()->append(from.packed().data());
-      column.mutable_packed()->mutable_lengths()->MergeFrom(from.packed().lengths());
-    }
-  }
-  return request;
 }
 
 }  // namespace
@@ -202,78 +163,6 @@ absl::Status DelayCase(const Settings& settings) {
     rows.push_back(Percentages(final ? "Final" : "Not final", figures));
   }
   PrintTable("Predicted over true clicks, with silences unreported, %", rows);
-  return absl::OkStatus();
-}
-
-absl::Status DecideCase(const Settings& settings) {
-  constexpr int kRequests = 200;
-  ASSIGN_OR_RETURN(const Target target, Target::Start());
-  const Client prices = target.client().WithModel("prices");
-  RETURN_IF_ERROR(prices.CreateModel(sim::PricingConfig()).status());
-  Shipping site(1);
-  PhoneShop shop(1);
-  RETURN_IF_ERROR(Sell(prices, site, Count(settings, 5000)).status());
-  RETURN_IF_ERROR(Search(target.client(), shop, Count(settings, 3000)).status());
-
-  const auto quote = [&](bool track) {
-    return Serialised<v1::QuoteRequest>("Quote", kRequests, [&] {
-      v1::QuoteRequest request = Shipping::Request(site.Next());
-      request.set_model("prices");
-      request.set_track(track);
-      return request;
-    });
-  };
-  const auto priced = [&] {
-    v1::PredictRequest request;
-    request.set_model("prices");
-    *request.mutable_features() = Shipping::Request(site.Next()).features();
-    (*request.mutable_features()->mutable_fields())["price"].set_number_value(30);
-    return request;
-  };
-  const auto rank = [&](int count, const std::function<v1::RankRequest(v1::RankRequest)>& alter) {
-    return Serialised<v1::RankRequest>("Rank", count,
-                                       [&] { return alter(shop.Request(shop.Next())); });
-  };
-  const std::pair<std::string, Calls> calls[] = {
-      {"Ping", {"Ping", {""}}},
-      {"Predict", Serialised<v1::PredictRequest>("Predict", kRequests, priced)},
-      {"Quote", quote(false)},
-      {"Quote, tracked", quote(true)},
-      {"Explain", Serialised<v1::PredictRequest>("Explain", kRequests, priced)},
-      {"Rank 100, columns", rank(kRequests, [](auto request) { return request; })},
-      {"Rank 100, columns, no context or query", rank(1,
-                                                      [](auto request) {
-                                                        request.clear_context();
-                                                        request.clear_query();
-                                                        return request;
-                                                      })},
-      {"Rank 100, columns, tracked", rank(kRequests,
-                                          [](auto request) {
-                                            request.set_track(true);
-                                            return request;
-                                          })},
-      {"Rank 100, rows", rank(kRequests, [&](auto request) { return AsRows(shop, request); })},
-      {"Rank 10,000, columns", rank(10, [](auto request) { return Repeated(request, 100); })}};
-
-  std::vector<Trial> trials;
-  for (const auto& call : calls) {
-    trials.push_back({call.first, [&]() -> absl::StatusOr<Figures> {
-                        ASSIGN_OR_RETURN(const ClosedLoop run,
-                                         RunClosedLoop(target.address(), call.second, 1,
-                                                       std::max(0.02, settings.scale / 2)));
-                        return Figures{{"p50", 1e6 * Quantile(run.latencies, 0.5)},
-                                       {"p99", 1e6 * Quantile(run.latencies, 0.99)}};
-                      }});
-  }
-  ASSIGN_OR_RETURN(const auto results, Interleave(settings.repetitions, trials));
-  std::vector<Row> rows = {{"", "p50 us", "p99 us", "p50 / Ping's", "p50 / Predict's"}};
-  for (size_t i = 0; i < trials.size(); ++i) {
-    const double median = results[i].at("p50");
-    rows.push_back({trials[i].name, Cell(median), Cell(results[i].at("p99")),
-                    Cell(median / results[0].at("p50"), 2),
-                    Cell(median / results[1].at("p50"), 2)});
-  }
-  PrintTable("Round trips, one at a time", rows);
   return absl::OkStatus();
 }
 

@@ -7,28 +7,20 @@
 
 #include "bench/cases.h"
 #include "bench/measure.h"
-#include "bench/target.h"
 #include "core/base/status.h"
+#include "tests/support/temp_dir.h"
 
 namespace freshet::bench {
 namespace {
 
 absl::StatusOr<Figures> TimeVw(const Vw& vw, const std::string& path) {
-  ASSIGN_OR_RETURN(const double seconds, vw.Seconds(path));
-  return Figures{{"seconds", seconds}};
+  ASSIGN_OR_RETURN(const ProgramRun run, vw.Time(path));
+  return Figures{{"seconds", run.seconds}};
 }
 
 absl::StatusOr<Figures> TimeReplay(const std::string& path) {
   ASSIGN_OR_RETURN(const ProgramRun run, TimeFreshet({"replay", path}));
   return Figures{{"seconds", run.seconds}};
-}
-
-absl::StatusOr<Figures> TimeObserve(const std::string& path, size_t events) {
-  ASSIGN_OR_RETURN(const Target target, Target::Start());
-  ASSIGN_OR_RETURN(const auto run, TimeFreshet({"observe", path, "--server", target.address()}));
-  RETURN_IF_ERROR(CheckLearned(target.client(), events));
-  ASSIGN_OR_RETURN(const v1::Convergence convergence, target.client().GetConvergence());
-  return Figures{{"seconds", run.seconds}, {"loss", convergence.lifetime_log_loss()}};
 }
 
 // Scored as VW is, from the predictions. `vw_text` holds the same events.
@@ -100,38 +92,6 @@ absl::StatusOr<std::set<std::filesystem::path>> ListStreams(const std::string& f
   if (!paths.empty()) return paths;
   return InvalidArgument("{} has no .csv, .tsv, .jsonl, .svm, .libsvm or .vw file, plain or .gz",
                          Quoted(folder));
-}
-
-absl::Status ReplayCase(const Settings& settings) {
-  const size_t events = settings.Scaled(1e6);
-  const TempDir folder;
-  const std::string text = folder.Path("clicks.vw");
-  const std::string csv = folder.Path("clicks.csv");
-  RETURN_IF_ERROR(WriteClickFile(events, TextFormat::kVw, text));
-  RETURN_IF_ERROR(WriteClickFile(events, TextFormat::kCsv, csv));
-
-  const std::vector<Trial> trials = {
-      {"VW, VW text", [&] { return TimeVw(settings.vw, text); }},
-      {"freshet replay, VW text", [&] { return TimeReplay(text); }},
-      {"freshet replay, CSV", [&] { return TimeReplay(csv); }},
-      {"freshet observe, VW text", [&] { return TimeObserve(text, events); }},
-      {"freshet observe, CSV", [&] { return TimeObserve(csv, events); }}};
-  ASSIGN_OR_RETURN(auto results, Interleave(settings.repetitions, trials));
-  ASSIGN_OR_RETURN(results[0]["loss"], settings.vw.Loss(text));
-  ASSIGN_OR_RETURN(results[1]["loss"], ReplayLoss(text, text));
-  ASSIGN_OR_RETURN(results[2]["loss"], ReplayLoss(csv, text));
-
-  std::vector<Row> rows = {{"", "Seconds", "Events/s", "Speed / VW", "Log loss", "Loss / VW"}};
-  const Figures& vw = results[0];
-  for (size_t i = 0; i < trials.size(); ++i) {
-    const double seconds = results[i].at("seconds");
-    const double loss = results[i].at("loss");
-    rows.push_back({trials[i].name, Cell(seconds, 3), Cell(events / seconds),
-                    Cell(vw.at("seconds") / seconds, 2), Cell(loss, 5),
-                    Cell(loss / vw.at("loss"), 3)});
-  }
-  PrintTable(fmt::format("replay: a file of {} click events", Cell(events)), rows);
-  return absl::OkStatus();
 }
 
 absl::Status FolderCase(const Settings& settings) {

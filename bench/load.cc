@@ -3,8 +3,10 @@
 #include <grpcpp/create_channel.h>
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/impl/codegen/proto_utils.h>
+#include <sys/prctl.h>
 
-#include <atomic>
+#include <deque>
+#include <mutex>
 #include <thread>
 
 #include "bench/measure.h"
@@ -17,9 +19,6 @@ namespace {
 
 // How long the server may leave every open call unanswered.
 constexpr auto kPatience = std::chrono::minutes(5);
-
-// An open loop stops sending after this many calls.
-constexpr size_t kMostPacedCalls = 1'000'000;
 
 std::string Path(const std::string& method) { return "/freshet.v1.Freshet/" + method; }
 
@@ -39,7 +38,7 @@ grpc::ByteBuffer Payload(const std::string& request, bool add_id) {
   return {slices, 2};
 }
 
-// A connection of its own, and the queue where its calls complete.
+// Connections of its own, and the queue where their calls complete.
 class Link {
  public:
   struct Event {
@@ -47,7 +46,9 @@ class Link {
     bool ok = false;
   };
 
-  explicit Link(const std::string& address) : stub_(Connect(address)) {}
+  explicit Link(const std::string& address, size_t connections = 1) {
+    while (stubs_.size() < connections) stubs_.emplace_back(Connect(address));
+  }
 
   ~Link() {
     queue_.Shutdown();
@@ -55,7 +56,7 @@ class Link {
     }
   }
 
-  grpc::GenericStub& stub() { return stub_; }
+  grpc::GenericStub& stub() { return stubs_[turn_++ % stubs_.size()]; }  // Each in turn.
   grpc::CompletionQueue* queue() { return &queue_; }
 
   // Calls have no deadlines: those would add the same cost to each and so hide their differences.
@@ -85,40 +86,38 @@ class Link {
     return channel;
   }
 
-  grpc::GenericStub stub_;
+  std::deque<grpc::GenericStub> stubs_;
+  size_t turn_ = 0;
   grpc::CompletionQueue queue_;
 };
 
-// Starts unary calls and collects them. One thread may do each.
+// Starts unary calls and collects them, for one thread at a time.
 class Caller {
  public:
-  Caller(const std::string& address, const Calls& calls)
-      : link_(address), calls_(calls), path_(Path(calls.method)) {}
+  Caller(const std::string& address, const Calls& calls, size_t connections)
+      : link_(address, connections), calls_(calls), path_(Path(calls.method)) {}
 
-  void Start(bool timed) {
-    const std::string& request = calls_.requests[started_++ % calls_.requests.size()];
-    auto* call = new Call;
-    call->timed = timed;
+  void Start(size_t number) {
+    const std::string& request = calls_.requests[number % calls_.requests.size()];
+    auto* call = new OpenCall;
     call->reader = link_.stub().PrepareUnaryCall(&call->context, path_,
                                                  Payload(request, calls_.add_ids), link_.queue());
     call->reader->StartCall();
     call->reader->Finish(&call->response, &call->status, call);
   }
 
-  // Waits for one call to end.
-  void Collect() {
-    const std::unique_ptr<Call> call(static_cast<Call*>(link_.Next().tag));
-    if (call->timed) latencies_.push_back(call->watch.seconds());
+  // Waits for one call to end, and returns its latency.
+  double Collect() {
+    const std::unique_ptr<OpenCall> call(static_cast<OpenCall*>(link_.Next().tag));
     if (!call->status.ok()) status_.Update(Annotate(FromGrpc(call->status), calls_.method));
+    return call->watch.seconds();
   }
 
   const absl::Status& status() const { return status_; }
-  std::vector<double> TakeLatencies() { return std::move(latencies_); }
 
  private:
-  struct Call {
+  struct OpenCall {
     Stopwatch watch;
-    bool timed = false;
     grpc::ClientContext context;
     std::unique_ptr<grpc::GenericClientAsyncResponseReader> reader;
     grpc::ByteBuffer response;
@@ -128,8 +127,6 @@ class Caller {
   Link link_;
   const Calls& calls_;
   const std::string path_;
-  size_t started_ = 0;
-  std::vector<double> latencies_;
   absl::Status status_;
 };
 
@@ -161,51 +158,65 @@ class Stream {
 
 }  // namespace
 
-absl::StatusOr<ClosedLoop> RunClosedLoop(const std::string& address, const Calls& calls,
-                                         size_t in_flight, double seconds) {
-  Caller caller(address, calls);
+absl::StatusOr<LoadRun> RunClosedLoop(const std::string& address, const Calls& calls,
+                                      size_t in_flight, double seconds, size_t connections) {
+  Caller caller(address, calls, connections);
   const Stopwatch watch;
-  size_t started = 0;
-  for (; started < in_flight; ++started) caller.Start(/*timed=*/true);
-  for (size_t collected = 0; collected < started; ++collected) {
-    caller.Collect();
-    if (caller.status().ok() && watch.seconds() < seconds) {
-      caller.Start(/*timed=*/true);
-      ++started;
+  LoadRun run;
+  while (true) {
+    while (run.calls - run.latencies.size() < in_flight && caller.status().ok() &&
+           GoesOn(calls, run.calls, watch.seconds(), seconds)) {
+      caller.Start(run.calls++);
     }
+    if (run.latencies.size() == run.calls) break;
+    run.latencies.push_back(caller.Collect());
   }
   RETURN_IF_ERROR(caller.status());
-  return ClosedLoop{started, watch.seconds(), caller.TakeLatencies()};
+  run.seconds = watch.seconds();
+  return run;
 }
 
-absl::StatusOr<std::vector<double>> RunOpenLoop(const std::string& address, const Calls& calls,
-                                                double rate,
-                                                const std::function<absl::Status()>& activity,
-                                                const std::function<bool()>& counts) {
-  Caller caller(address, calls);
-  std::atomic<bool> active = true;
-  std::atomic<size_t> total = SIZE_MAX;
-  std::thread sender([&] {
-    const auto start = std::chrono::steady_clock::now();
-    size_t sent = 0;
-    for (; active && sent < kMostPacedCalls; ++sent) {
-      std::this_thread::sleep_until(start + std::chrono::duration<double>(sent / rate));
-      caller.Start(counts());
+Call GrpcCall(const std::string& address, const Calls& calls, size_t connections) {
+  const auto callers = std::make_shared<std::deque<Caller>>();
+  while (callers->size() < kLanes) {
+    callers->emplace_back(address, calls, (connections + kLanes - 1) / kLanes);
+  }
+  return [callers](size_t number) {
+    Caller& caller = (*callers)[number % kLanes];
+    caller.Start(number);
+    caller.Collect();
+    return caller.status();
+  };
+}
+
+absl::StatusOr<LoadRun> RunPaced(const Call& call, const Pace& pace) {
+  // Leaves the threads time to start before the first call is due.
+  const double lead = pace.rate > 0 ? 0.002 : 0;
+  std::mutex mutex;
+  LoadRun run;
+  absl::Status status;
+  const Stopwatch watch;
+  const auto work = [&](size_t first) {
+    prctl(PR_SET_TIMERSLACK, 1);  // Or each sleep would add 50 microseconds to a latency.
+    for (size_t number = first; pace.goes_on(number); number += pace.threads) {
+      const double due = pace.rate > 0 ? lead + number / pace.rate : watch.seconds();
+      std::this_thread::sleep_for(std::chrono::duration<double>(due - watch.seconds()));
+      const bool counts = pace.counts();
+      const absl::Status answer = call(number);
+      const double latency = watch.seconds() - due;
+      const std::scoped_lock lock(mutex);
+      ++run.calls;
+      if (counts) run.latencies.push_back(latency);
+      status.Update(answer);
+      if (!status.ok()) return;
     }
-    // One call more wakes the collector after the total is known.
-    total = sent + 1;
-    caller.Start(/*timed=*/false);
-  });
-  std::thread collector([&] {
-    for (size_t collected = 0; collected < total; ++collected) caller.Collect();
-  });
-  const absl::Status status = activity();
-  active = false;
-  sender.join();
-  collector.join();
+  };
+  std::vector<std::jthread> threads;
+  while (threads.size() < pace.threads) threads.emplace_back(work, threads.size());
+  threads.clear();
   RETURN_IF_ERROR(status);
-  RETURN_IF_ERROR(caller.status());
-  return caller.TakeLatencies();
+  run.seconds = watch.seconds();
+  return run;
 }
 
 absl::StatusOr<double> RunStream(const std::string& address,

@@ -17,25 +17,49 @@ struct Calls {
 
   // Gives each request a new event or batch id as it is sent, like those of the C++ client.
   bool add_ids = false;
+
+  // A closed loop sends each request once, however long that takes.
+  bool once = false;
 };
 
-struct ClosedLoop {
+struct LoadRun {
   size_t calls = 0;
   double seconds = 0;
   std::vector<double> latencies;  // In seconds.
 };
 
-// Keeps `in_flight` calls open on one connection, starting new ones for `seconds`. Makes at least
-// one call.
-absl::StatusOr<ClosedLoop> RunClosedLoop(const std::string& address, const Calls& calls,
-                                         size_t in_flight, double seconds);
+// Whether a closed loop that has been running for `elapsed` of its `seconds` starts another call.
+inline bool GoesOn(const Calls& calls, size_t started, double elapsed, double seconds) {
+  return calls.once ? started < calls.requests.size() : started == 0 || elapsed < seconds;
+}
 
-// Starts `rate` calls a second, however slow the answers, for as long as `activity` runs. Returns
-// the latencies in seconds of those that began while `counts` held.
-absl::StatusOr<std::vector<double>> RunOpenLoop(const std::string& address, const Calls& calls,
-                                                double rate,
-                                                const std::function<absl::Status()>& activity,
-                                                const std::function<bool()>& counts);
+// Keeps `in_flight` calls open from one thread, starting new ones for `seconds`.
+absl::StatusOr<LoadRun> RunClosedLoop(const std::string& address, const Calls& calls,
+                                      size_t in_flight, double seconds, size_t connections = 1);
+
+// Makes the call of this number, and waits for its answer. Calls may overlap, unless their numbers
+// differ by a multiple of kLanes.
+using Call = std::function<absl::Status(size_t number)>;
+inline constexpr size_t kLanes = 8;
+
+// Over at least kLanes connections. `calls` must outlive the result.
+Call GrpcCall(const std::string& address, const Calls& calls, size_t connections = kLanes);
+
+struct Pace {
+  // Whether to make the call of this number.
+  std::function<bool(size_t number)> goes_on;
+
+  // Calls a second, each timed from when it was due, however late it began. With 0, each thread
+  // calls again as soon as it has an answer.
+  double rate = 0;
+
+  size_t threads = kLanes;  // A divisor of kLanes.
+
+  // Whether a call that begins now is among the latencies.
+  std::function<bool()> counts = [] { return true; };
+};
+
+absl::StatusOr<LoadRun> RunPaced(const Call& call, const Pace& pace);
 
 // Sends ObserveBatchRequests down one ObserveStream, each with a new id. Returns the seconds until
 // the last was acknowledged.

@@ -15,26 +15,31 @@ struct Case {
   absl::Status (*run)(const Settings&);
 };
 
+constexpr Case kTableSections[] = {
+    {"shapes", "Replay, observe and streams of each shape, beside VW", ShapesCase},
+    {"formats", "Replay, observe and predict in each file format, beside VW", FormatsCase},
+    {"learners", "Each rule in replay and in a server, beside VW", LearnersCase},
+    {"fitting", "freshet fit on each shape, beside one pass of VW", FittingCase},
+    {"calls", "Predict, Observe and Explain with ten features, beside an empty call", CallsCase},
+    {"call-shapes", "Calls of each shape, to 1,000 models, and on 256 connections", CallShapesCase},
+    {"batches", "PredictBatch and ObserveBatch, as rows and as columns", BatchesCase},
+    {"decisions", "Quote, Rank and Feedback", DecisionsCase},
+    {"concurrency", "Predict beside a learner; two models; two threads", ConcurrencyCase},
+    {"large", "Calls, snapshot, export and restart with 20 million features", LargeCase},
+    {"scaling", "The cost of ten times the input", ScalingCase}};
+
 constexpr Case kCases[] = {
-    {"replay", "Speed and loss on a generated file, beside VW", ReplayCase},
     {"folder", "Speed and loss on the files of --data, beside VW", FolderCase},
-    {"stream", "ObserveStream and BatchWriter beside VW, and the cost of durability", StreamCase},
-    {"unary", "Predict and Observe beside an empty call", UnaryCase},
     {"cluster", "Streams, lag and calls on NATS, beside a lone server", ClusterCase},
     {"failover", "How long faults in a cluster stop learning", FailoverCase},
-    {"json", "Predict as JSON over HTTP, beside gRPC", JsonCase},
     {"scrape", "The time and size of /metrics, up to 2,000 models", ScrapeCase},
-    {"batch", "PredictBatch and ObserveBatch, as rows and as columns", BatchCase},
-    {"snapshot", "Predict's latency during a snapshot, a stream and a long batch", SnapshotCase},
     {"pricing", "Profit lost on the shipping site, with a seed per repetition", PricingCase},
     {"pricing-vw", "The same for VW, under 24 settings", VwPricingCase},
     {"ranking", "Clicks in the phone shop, live and from biased logs", RankingCase},
     {"delay", "Calibration with quick clicks, slow silences and doubling traffic", DelayCase},
-    {"decide", "Quote, Rank and Explain beside an empty call", DecideCase},
     {"memory", "Bytes per feature, and memory as known features recur", MemoryCase},
     {"cap", "Memory and loss under a cap, with ids that never repeat (needs 8 GiB)", CapCase},
     {"models", "The memory, stop and start of 10,000 small models", ModelsCase},
-    {"restart", "Loading 10 million features, beside copying their snapshot", RestartCase},
     {"diagnosis", "Right states, false alarms, and how soon a flip is noticed", DiagnosisCase},
     {"monitor", "The cost of monitoring", MonitorCase},
     {"fit-accuracy", "Each solver's objective beside LIBLINEAR's, on --data too", FitAccuracyCase},
@@ -46,21 +51,33 @@ constexpr Case kCases[] = {
     {"downsampling", "Calibration with a tenth of the negatives", DownsamplingCase}};
 
 struct GenerateFlags {
-  size_t events = 1'000'000;
+  std::optional<size_t> events;
   uint64_t seed = 1;
   std::string format = "vw";
+  std::string shape = kEventShapes[0].name;
 };
 
 const std::map<std::string, TextFormat>& Formats() {
-  static const std::map<std::string, TextFormat> formats = {
-      {"vw", TextFormat::kVw}, {"csv", TextFormat::kCsv}, {"jsonl", TextFormat::kJsonLines}};
+  static const std::map<std::string, TextFormat> formats = {{"vw", TextFormat::kVw},
+                                                            {"csv", TextFormat::kCsv},
+                                                            {"jsonl", TextFormat::kJsonLines},
+                                                            {"libsvm", TextFormat::kLibsvm}};
   return formats;
 }
 
+std::map<std::string, NamedShape> ShapesByName() {
+  std::map<std::string, NamedShape> shapes;
+  for (const NamedShape& shape : kEventShapes) shapes.emplace(shape.name, shape);
+  return shapes;
+}
+
 CLI::App& AddGenerate(CLI::App& app, GenerateFlags& flags) {
-  CLI::App& command = *app.add_subcommand("generate", "Write click-shaped events to stdout");
+  CLI::App& command = *app.add_subcommand("generate", "Write generated events to stdout");
   command.option_defaults()->always_capture_default();
-  command.add_option("--events", flags.events, "How many")->check(CLI::NonNegativeNumber);
+  command.add_option("--events", flags.events, "How many; by default, as in the case `shapes`")
+      ->check(CLI::NonNegativeNumber);
+  command.add_option("--shape", flags.shape, "The kind of event")
+      ->check(CLI::IsMember(ShapesByName()));
   command.add_option("--seed", flags.seed, "Decides the events, but not the hidden model");
   command.add_option("--format", flags.format, "The kind of text")->check(CLI::IsMember(Formats()));
   return command;
@@ -70,6 +87,11 @@ absl::Status RunCases(const Settings& settings, const std::vector<std::string>& 
   const auto named = [&](const char* name) { return std::ranges::count(names, name) > 0; };
   fmt::print("Scale {:g}. Timings that are compared are medians; interleaved runs of each: {}.\n",
              settings.scale, settings.repetitions);
+  for (const Case& one : kTableSections) {
+    if (named("all") || named("table") || named(one.name)) {
+      RETURN_IF_ERROR(Annotate(one.run(settings), one.name));
+    }
+  }
   for (const Case& one : kCases) {
     const bool wanted = one.run != FolderCase
                             ? named("all")
@@ -85,12 +107,15 @@ int Main(int argc, char** argv) {
   GenerateFlags generate;
   const CLI::App& generate_command = AddGenerate(app, generate);
 
-  std::vector<std::string> known = {"all"};
-  std::string footer = "Cases (the default is replay, or with --data, folder):\n";
-  for (const Case& one : kCases) {
+  std::vector<std::string> known = {"all", "table"};
+  std::string footer = "The sections of `table`, which is the default without --data:\n";
+  const auto list = [&](const Case& one) {
     known.emplace_back(one.name);
     footer += fmt::format("  {:<14}{}\n", one.name, one.measures);
-  }
+  };
+  std::ranges::for_each(kTableSections, list);
+  footer += "\nOther cases (with --data, the default is folder):\n";
+  std::ranges::for_each(kCases, list);
   app.footer(footer + "  all           Every one of them");
 
   Settings settings;
@@ -114,14 +139,16 @@ int Main(int argc, char** argv) {
 
   absl::Status status;
   if (generate_command.parsed()) {
-    ClickStream stream({}, generate.seed);
-    status = WriteClicks(stream, generate.events, Formats().at(generate.format), stdout);
+    const NamedShape shape = ShapesByName().at(generate.shape);
+    ClickStream stream(shape.shape, generate.seed);
+    status = WriteClicks(stream, generate.events.value_or(shape.events),
+                         Formats().at(generate.format), stdout);
   } else {
     if (quick) {
       settings.scale = kQuickScale;
       settings.repetitions = 1;
     }
-    if (names.empty() && settings.data.empty()) names = {"replay"};
+    if (names.empty() && settings.data.empty()) names = {"table"};
     if (python.empty()) {
       fmt::print(
           stderr,

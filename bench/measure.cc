@@ -10,18 +10,6 @@
 #include "tests/support/server_process.h"
 
 namespace freshet::bench {
-namespace {
-
-absl::StatusOr<ProgramRun> Time(const std::string& name,
-                                const std::function<CommandResult()>& run) {
-  const Stopwatch watch;
-  const CommandResult result = run();
-  if (result.exit_code == 0) return ProgramRun{watch.seconds(), result.out};
-  return Error(absl::StatusCode::kUnknown, "{} failed with exit code {}: {}", name,
-               result.exit_code, result.err);
-}
-
-}  // namespace
 
 double Quantile(std::vector<double> values, double share) {
   if (values.empty() || std::ranges::any_of(values, [](double x) { return std::isnan(x); })) {
@@ -60,11 +48,26 @@ absl::StatusOr<std::vector<Figures>> Interleave(int repetitions, const std::vect
 }
 
 absl::StatusOr<ProgramRun> TimeProgram(const std::vector<std::string>& command) {
-  return Time(command.front(), [&] { return RunProgram(command); });
+  // GNU time starts it, since a child of this process would count this process's memory.
+  std::vector<std::string> timed = {"time", "--quiet", "--format=\n%M"};
+  timed.insert(timed.end(), command.begin(), command.end());
+  const Stopwatch watch;
+  CommandResult result = RunProgram(timed);
+  const double seconds = watch.seconds();
+  if (result.err.empty())
+    return absl::NotFoundError("cannot run GNU time; install the package `time`");
+  const size_t last_line = result.err.rfind('\n', result.err.size() - 2);
+  if (result.exit_code != 0) {
+    return Error(absl::StatusCode::kUnknown, "{} failed with exit code {}: {}", command.front(),
+                 result.exit_code, result.err.substr(0, last_line));
+  }
+  return ProgramRun{seconds, std::move(result.out), 1024 * std::stod(result.err.substr(last_line))};
 }
 
 absl::StatusOr<ProgramRun> TimeFreshet(const std::vector<std::string>& arguments) {
-  return Time("freshet", [&] { return RunFreshet(arguments); });
+  std::vector<std::string> command = {FRESHET_PROGRAM};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  return TimeProgram(command);
 }
 
 std::string Cell(double value, int decimals) {

@@ -49,6 +49,7 @@ absl::StatusOr<std::vector<Figures>> Interleave(int repetitions, const std::vect
 struct ProgramRun {
   double seconds = 0;
   std::string out;
+  double peak_bytes = 0;  // Resident.
 };
 
 // Time a program, or `freshet`, from its start to its exit. A failure holds its stderr.

@@ -66,7 +66,7 @@ absl::Status RulesCase(const Settings& settings) {
   std::vector<Row> table = {
       {"Rule", "Click events/s", "Loss / adaptive's: geometric mean", "Worst"}};
   std::vector<double> adaptive;
-  for (const char* rule : {"adaptive", "sgd", "minibatch", "asgd", "2sgd", "sgd-qn", "ftrl"}) {
+  for (const char* rule : kRuleNames) {
     double speed = 0;
     double logs = 0;
     double worst = 0;

@@ -73,15 +73,6 @@ absl::StatusOr<Figures> TeachIds(const Settings& settings, const Target& target,
   return Figures{{"frequent", result.log_loss}, {"lifetime", convergence.lifetime_log_loss()}};
 }
 
-// Snapshots' names begin with their number.
-std::filesystem::path NewestSnapshot(const std::filesystem::path& folder) {
-  std::filesystem::path newest;
-  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
-    if (entry.path().extension() == ".snapshot") newest = std::max(newest, entry.path());
-  }
-  return newest;
-}
-
 }  // namespace
 
 absl::Status MemoryCase(const Settings& settings) {
@@ -112,23 +103,16 @@ absl::Status CapCase(const Settings& settings) {
 }
 
 absl::Status ModelsCase(const Settings& settings) {
-  constexpr size_t kEvents = 300;
   const size_t count = settings.Scaled(1e4);
   ASSIGN_OR_RETURN(Target target, Target::Start({"--max-models", std::to_string(count + 1)}));
-  const auto client = [&](size_t i) { return target.client().WithModel(fmt::format("m{}", i)); };
   std::vector<Row> rows = {{"", "Seconds", "Resident MiB"}};
   const auto record = [&](const std::string& name, double seconds) {
     rows.push_back({name, Cell(seconds, 2), Cell(target.ResidentBytes() / kMiB, 1)});
   };
 
-  const Stopwatch creating;
-  for (size_t i = 0; i < count; ++i) RETURN_IF_ERROR(client(i).CreateModel().status());
-  record("Create, one at a time", creating.seconds());
-
   const Stopwatch teaching;
-  ClickStream stream({.counts = 4, .categories = 6, .largest_vocabulary = 100});
-  for (size_t i = 0; i < count; ++i) RETURN_IF_ERROR(Teach(client(i), stream, kEvents));
-  record("Teach, one at a time", teaching.seconds());
+  ASSIGN_OR_RETURN(const auto clients, TeachSmallModels(target.client(), count));
+  record("Create and teach, one at a time", teaching.seconds());
 
   ASSIGN_OR_RETURN(const double recovering, target.Restart());
   record("Start after kill -9", recovering);
@@ -137,44 +121,10 @@ absl::Status ModelsCase(const Settings& settings) {
   ASSIGN_OR_RETURN(const double starting, target.Restart());
   record("Start", starting);
 
-  for (size_t i = 0; i < count; ++i) RETURN_IF_ERROR(CheckLearned(client(i), kEvents));
-  ASSIGN_OR_RETURN(const v1::Model sample, client(0).GetModel());
+  for (const Client& client : clients) RETURN_IF_ERROR(CheckLearned(client, kSmallModelEvents));
+  ASSIGN_OR_RETURN(const v1::Model sample, clients[0].GetModel());
   PrintTable(fmt::format("models: {} models, each taught {} events (about {} features)",
-                         Cell(count), kEvents, sample.features()),
-             rows);
-  return absl::OkStatus();
-}
-
-absl::Status RestartCase(const Settings& settings) {
-  ASSIGN_OR_RETURN(Target target, Target::StartUncapped());
-  RETURN_IF_ERROR(TeachFeatures(target.client(), settings.Scaled(1e7)));
-  ASSIGN_OR_RETURN(const v1::Model model, target.client().GetModel());
-  RETURN_IF_ERROR(target.Stop().status());
-  const std::filesystem::path snapshot = NewestSnapshot(target.ModelFolder());
-
-  const auto copy = [&]() -> absl::StatusOr<Figures> {
-    const TempDir folder;
-    // Some file systems would otherwise share the blocks and copy nothing.
-    ASSIGN_OR_RETURN(const auto run,
-                     TimeProgram({"cp", "--reflink=never", snapshot, folder.path()}));
-    return Figures{{"seconds", run.seconds}};
-  };
-  const auto restart = [&]() -> absl::StatusOr<Figures> {
-    ASSIGN_OR_RETURN(const double seconds, target.Restart());
-    RETURN_IF_ERROR(CheckLearned(target.client(), model.version()));
-    RETURN_IF_ERROR(target.Stop().status());
-    return Figures{{"seconds", seconds}};
-  };
-  const std::vector<Trial> trials = {{"cp of the snapshot", copy}, {"From exec to ready", restart}};
-  ASSIGN_OR_RETURN(const auto results, Interleave(settings.repetitions, trials));
-
-  std::vector<Row> rows = {{"", "Seconds", "Time / cp"}};
-  for (size_t i = 0; i < trials.size(); ++i) {
-    const double seconds = results[i].at("seconds");
-    rows.push_back({trials[i].name, Cell(seconds, 3), Cell(seconds / results[0].at("seconds"), 2)});
-  }
-  PrintTable(fmt::format("restart: {} features, in a snapshot of {} MiB in the page cache",
-                         Cell(model.features()), Cell(std::filesystem::file_size(snapshot) / kMiB)),
+                         Cell(count), kSmallModelEvents, sample.features()),
              rows);
   return absl::OkStatus();
 }

@@ -11,37 +11,40 @@ template <typename Message>
 absl::Status FillNext(ClickStream& stream, Message& message) {
   const Click& click = stream.Next();
   if constexpr (requires { message.set_label(true); }) message.set_label(click.label);
+  RETURN_IF_ERROR(ToMap(click.words, *message.mutable_sparse()));
   return ToStruct(ToFeatures(stream, click), *message.mutable_features());
 }
 
 template <typename Request>
-absl::StatusOr<std::vector<std::string>> SingleRequests() {
-  ClickStream stream(kTenFeatures);
-  std::vector<std::string> requests(kDistinctEvents);
-  for (std::string& bytes : requests) {
+absl::StatusOr<std::vector<std::string>> SingleRequests(const Traffic& traffic) {
+  ClickStream stream(traffic.shape);
+  std::vector<std::string> requests(traffic.events);
+  for (size_t i = 0; i < requests.size(); ++i) {
     Request request;
+    request.set_model(traffic.models[i % traffic.models.size()]);
     RETURN_IF_ERROR(FillNext(stream, request));
-    bytes = request.SerializeAsString();
+    requests[i] = request.SerializeAsString();
   }
   return requests;
 }
 
 }  // namespace
 
-absl::StatusOr<Calls> PredictCalls() {
-  ASSIGN_OR_RETURN(auto requests, SingleRequests<v1::PredictRequest>());
+absl::StatusOr<Calls> PredictCalls(const Traffic& traffic) {
+  ASSIGN_OR_RETURN(auto requests, SingleRequests<v1::PredictRequest>(traffic));
   return Calls{"Predict", std::move(requests)};
 }
 
-absl::StatusOr<Calls> ObserveCalls() {
-  ASSIGN_OR_RETURN(auto requests, SingleRequests<v1::ObserveRequest>());
+absl::StatusOr<Calls> ObserveCalls(const Traffic& traffic) {
+  ASSIGN_OR_RETURN(auto requests, SingleRequests<v1::ObserveRequest>(traffic));
   return Calls{"Observe", std::move(requests), /*add_ids=*/true};
 }
 
-absl::StatusOr<std::vector<std::string>> BatchRequests(bool columns, size_t batch_events) {
+absl::StatusOr<std::vector<std::string>> BatchRequests(bool columns, size_t batch_events,
+                                                       size_t batches) {
   ClickStream stream(kTenFeatures);
-  if (columns) return PackBatches(stream, kDistinctEvents, batch_events);
-  std::vector<std::string> requests(kDistinctEvents / batch_events);
+  if (columns) return PackBatches(stream, batches * batch_events, batch_events);
+  std::vector<std::string> requests(batches);
   for (std::string& bytes : requests) {
     v1::ObserveBatchRequest request;
     for (size_t i = 0; i < batch_events; ++i) {

@@ -1,4 +1,4 @@
-// Calls with ten features an event, and servers that know those features.
+// Requests made of generated events, and servers that know ten features.
 #pragma once
 
 #include "bench/load.h"
@@ -6,15 +6,21 @@
 
 namespace freshet::bench {
 
-inline constexpr ClickShape kTenFeatures = {
-    .counts = 4, .categories = 6, .largest_vocabulary = 1e5};
 inline constexpr size_t kDistinctEvents = 50'000;
 
-absl::StatusOr<Calls> PredictCalls();
-absl::StatusOr<Calls> ObserveCalls();  // With ids.
+struct Traffic {
+  ClickShape shape = kTenFeatures;
+  size_t events = kDistinctEvents;
+  std::vector<std::string> models = {"default"};  // Called in turn.
+};
 
-// Serialised ObserveBatchRequests, which PredictBatch reads too: the fields' numbers agree.
-absl::StatusOr<std::vector<std::string>> BatchRequests(bool columns, size_t batch_events);
+absl::StatusOr<Calls> PredictCalls(const Traffic& traffic = {});
+absl::StatusOr<Calls> ObserveCalls(const Traffic& traffic = {});  // With ids.
+
+// Serialised ObserveBatchRequests of ten features an event, for the default model. PredictBatch
+// reads them too: the fields' numbers agree.
+absl::StatusOr<std::vector<std::string>> BatchRequests(bool columns, size_t batch_events,
+                                                       size_t batches);
 
 absl::Status TeachTenFeatures(const Client& client);
 absl::StatusOr<Target> StartTaught();

@@ -57,6 +57,14 @@ std::filesystem::path Target::ModelFolder() const {
   return folder_->Path("models/" + absl::BytesToHexString(client_.model()));
 }
 
+std::filesystem::path Target::NewestSnapshot() const {
+  std::filesystem::path newest;  // Snapshots' names begin with their number.
+  for (const auto& entry : std::filesystem::directory_iterator(ModelFolder())) {
+    if (entry.path().extension() == ".snapshot") newest = std::max(newest, entry.path());
+  }
+  return newest;
+}
+
 double Target::ResidentBytes() const { return StatusBytes(process_->pid(), "VmRSS:"); }
 
 double Target::PeakResidentBytes() const { return StatusBytes(process_->pid(), "VmHWM:"); }
@@ -108,6 +116,7 @@ absl::Status ClickColumns::Add(const Click& click) {
   for (size_t i = 0; i < categories_.size(); ++i) {
     builder_.AddCategory(categories_[i], click.category(i));
   }
+  for (const auto& [word, value] : click.words) builder_.AddSparse(word, value);
   return builder_.EndEvent(click.label);
 }
 
@@ -134,11 +143,24 @@ absl::Status TeachFeatures(const Client& client, size_t features) {
   return Teach(client, stream, (features + kIds - 1) / kIds);
 }
 
+absl::StatusOr<std::vector<Client>> TeachSmallModels(const Client& client, size_t models) {
+  ClickStream stream({.counts = 4, .categories = 6, .largest_vocabulary = 100});
+  std::vector<Client> clients;
+  for (size_t i = 0; i < models; ++i) {
+    clients.push_back(client.WithModel(fmt::format("m{}", i)));
+    RETURN_IF_ERROR(clients[i].CreateModel().status());
+    RETURN_IF_ERROR(Teach(clients[i], stream, kSmallModelEvents));
+  }
+  return clients;
+}
+
 absl::StatusOr<std::vector<std::string>> PackBatches(ClickStream& stream, size_t events,
-                                                     size_t batch_events) {
+                                                     size_t batch_events,
+                                                     const std::string& model) {
   std::vector<std::string> batches;
   RETURN_IF_ERROR(ForEachBatch(stream, events, batch_events, [&](v1::Columns columns) {
     v1::ObserveBatchRequest request;
+    request.set_model(model);
     *request.mutable_columns() = std::move(columns);
     batches.push_back(request.SerializeAsString());
     return absl::OkStatus();

@@ -33,6 +33,7 @@ class Target {
 
   // Where the default model's files are.
   std::filesystem::path ModelFolder() const;
+  std::filesystem::path NewestSnapshot() const;
 
   // The process's resident memory, now and at its highest, and the CPU time it has used.
   double ResidentBytes() const;
@@ -55,7 +56,7 @@ class Target {
 
 double CpuSecondsOf(pid_t pid);
 
-// The client's two forms of an event of `stream`.
+// The client's two forms of an event of `stream`. The first leaves out its words.
 Features ToFeatures(const ClickStream& stream, const Click& click);
 
 class ClickColumns {
@@ -85,10 +86,15 @@ absl::Status Teach(const Client& client, ClickStream& stream, size_t events);
 // Teaches the client's model that many features, give or take an event's worth.
 absl::Status TeachFeatures(const Client& client, size_t features);
 
+// Creates the models "m0", "m1" and so on, and teaches each 300 events of ten features.
+inline constexpr size_t kSmallModelEvents = 300;
+absl::StatusOr<std::vector<Client>> TeachSmallModels(const Client& client, size_t models);
+
 // The stream's next `events` events as serialised ObserveBatchRequests of packed columns, each of
 // `batch_events` events, or if that is 0, as large as the client would send.
 absl::StatusOr<std::vector<std::string>> PackBatches(ClickStream& stream, size_t events,
-                                                     size_t batch_events = 0);
+                                                     size_t batch_events = 0,
+                                                     const std::string& model = "");
 
 // How the client's model predicts the stream's next `events` events, which it does not learn.
 struct Evaluation {

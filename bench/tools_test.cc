@@ -40,6 +40,32 @@ TEST(ClickStream, HasTheSameEventsInEveryFormat) {
   }
 }
 
+RC_GTEST_PROP(ClickStream, HasDistinctWordsOfUnitLength, (uint64_t seed)) {
+  ClickStream stream({.counts = 0, .categories = 0, .words = 100}, seed);
+  stream.Next();
+  std::set<std::string> words;
+  double squares = 0;
+  for (const auto& [word, value] : stream.Next().words) {
+    words.insert(word);
+    squares += value * value;
+  }
+  RC_ASSERT(words.size() == 100U);
+  RC_ASSERT(std::abs(squares - 1) < 1e-3);
+}
+
+TEST(ClickStream, HasOneLongStringForEachValue) {
+  ClickStream brief({.counts = 0, .categories = 2});
+  ClickStream lengthy({.counts = 0, .categories = 2, .long_strings = true});
+  std::set<std::string> values, strings;
+  for (int i = 0; i < 2000; ++i) {
+    values.emplace(brief.Next().category(1));
+    const std::string_view text = lengthy.Next().category(1);
+    EXPECT_TRUE(text.size() >= 100 && text.size() <= 300) << text;
+    strings.emplace(text);
+  }
+  EXPECT_EQ(strings.size(), values.size());
+}
+
 TEST(ConvertToVw, EscapesWhatVwWouldMisread) {
   const TempDir folder;
   const std::string csv = folder.Write("csv", "label,net kg,to\n1,2.5,a:b|c\n0,,5% off\n");

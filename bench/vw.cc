@@ -90,17 +90,18 @@ std::vector<std::string> Vw::Command(const std::vector<std::string>& arguments) 
   return command;
 }
 
-absl::StatusOr<double> Vw::Seconds(const std::string& path) const {
-  if (python_.empty()) return kUnmeasured;
+absl::StatusOr<ProgramRun> Vw::Time(const std::string& path) const {
+  if (python_.empty()) return ProgramRun{kUnmeasured, "", kUnmeasured};
   // The least of a few, since a slow start would be to VW's credit.
-  constexpr int kStarts = 3;
-  double start_up = std::numeric_limits<double>::infinity();
-  for (int i = 0; i < kStarts; ++i) {
+  constexpr size_t kStarts = 5;
+  while (start_ups_.size() < kStarts) {
     ASSIGN_OR_RETURN(const ProgramRun idle, TimeProgram(Command({"--version"})));
-    start_up = std::min(start_up, idle.seconds);
+    start_ups_.push_back(idle.seconds);
   }
-  ASSIGN_OR_RETURN(const ProgramRun run, TimeProgram(Command({"-d", path})));
-  return run.seconds > start_up ? run.seconds - start_up : kUnmeasured;
+  const double start_up = Quantile(start_ups_, 0);
+  ASSIGN_OR_RETURN(ProgramRun run, TimeProgram(Command({"-d", path})));
+  run.seconds = run.seconds > start_up ? run.seconds - start_up : kUnmeasured;
+  return run;
 }
 
 absl::StatusOr<double> Vw::Loss(const std::string& path) const {

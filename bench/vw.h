@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "bench/measure.h"
+
 namespace freshet::bench {
 
 // VW with logistic loss, 22 bits and no cache. Without a program, every figure is kUnmeasured.
@@ -17,7 +19,7 @@ class Vw {
   explicit Vw(std::string python) : python_(std::move(python)) {}
 
   // The time to learn a file, writing no predictions, less the time that Python takes to start.
-  absl::StatusOr<double> Seconds(const std::string& path) const;
+  absl::StatusOr<ProgramRun> Time(const std::string& path) const;
 
   // The mean log loss on a file, each event predicted before it is learned.
   absl::StatusOr<double> Loss(const std::string& path) const;
@@ -29,6 +31,7 @@ class Vw {
 
  private:
   std::string python_;
+  mutable std::vector<double> start_ups_;  // Measured at the first use.
 };
 
 // Writes any file that Freshet reads as VW text, with the features that Freshet finds in it:
