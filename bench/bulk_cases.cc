@@ -41,16 +41,15 @@ Job ObserveJob(const EventFile& file) {
 }
 
 // Through BatchWriter::Write, or else Add. `clicks` must outlive the result.
-Sender WriterOf(const ClickShape& shape, const std::vector<Click>& clicks, bool as_columns) {
-  return [shape, &clicks, as_columns](const Target& target) -> absl::StatusOr<double> {
-    const ClickStream stream(shape);
+Sender WriterOf(const std::vector<Click>& clicks, bool as_columns) {
+  return [&clicks, as_columns](const Target& target) -> absl::StatusOr<double> {
+    const ClickStream stream;
     const Stopwatch watch;
     BatchWriter writer(target.client());
     ClickColumns columns(stream);
     for (const Click& click : clicks) {
-      RETURN_IF_ERROR(
-          as_columns ? columns.Write(click, writer)
-                     : writer.Add(ToFeatures(stream, click), click.label, {.sparse = click.words}));
+      RETURN_IF_ERROR(as_columns ? columns.Write(click, writer)
+                                 : writer.Add(ToFeatures(stream, click), click.label));
     }
     RETURN_IF_ERROR(columns.Close(writer));
     return watch.seconds();
@@ -66,7 +65,7 @@ absl::Status PrintShape(const Settings& settings, const NamedShape& shape) {
   ClickStream stream(shape.shape);
   ASSIGN_OR_RETURN(const auto batches, PackBatches(stream, events));
   stream = ClickStream(shape.shape);
-  std::vector<Click> clicks(events);
+  std::vector<Click> clicks(usual ? events : 0);
   for (Click& click : clicks) click = stream.Next();
 
   Table table;
@@ -74,11 +73,11 @@ absl::Status PrintShape(const Settings& settings, const NamedShape& shape) {
   table.Add({"Replay", "CLI", file.name, ReplayJob(file), vw, usual ? 5.0 : 3.0});
   table.Add({"Observe", "CLI", file.name, ObserveJob(file), vw, 3});
   table.Add({"ObserveStream", "gRPC", file.name, TeachJob(StreamOf(batches), events), vw, 5});
-  table.Add({"BatchWriter::Write", "C++", file.name,
-             TeachJob(WriterOf(shape.shape, clicks, /*as_columns=*/true), events), vw});
   if (usual) {
+    table.Add({"BatchWriter::Write", "C++", file.name,
+               TeachJob(WriterOf(clicks, /*as_columns=*/true), events), vw});
     table.Add({"BatchWriter::Add", "C++", file.name,
-               TeachJob(WriterOf(shape.shape, clicks, /*as_columns=*/false), events), vw});
+               TeachJob(WriterOf(clicks, /*as_columns=*/false), events), vw});
     table.Add({"ObserveStream, periodic durability", "gRPC", file.name,
                TeachJob(StreamOf(batches), events, {"--durability", "periodic"}), vw});
   }

@@ -175,7 +175,7 @@ absl::Status LargeCase(const Settings& settings) {
       "large: a model of the shape `ids` with its memory cap lifted. Speed is in features, "
       "beside a copy of its snapshot."));
 
-  CallTable calls(settings, target, 0.2);
+  CallTable calls(settings, target, 0.125);
   ASSIGN_OR_RETURN(auto operations, EventOperations(target.client(), traffic, input));
   for (Operation& operation : operations) RETURN_IF_ERROR(calls.Add(std::move(operation)));
   return calls.Print("large: calls to that model, with 26 of its features each.");

@@ -78,7 +78,7 @@ absl::Status CallsCase(const Settings& settings) {
                              [&](size_t) { return target.client().Send(request).status(); },
                              FixedCommand({"explain", features})};
 
-  CallTable table(settings, target, 0.5);
+  CallTable table(settings, target, 0.4);
   for (const Operation& operation : {predict, observe, explain})
     RETURN_IF_ERROR(table.Add(operation));
   return table.Print("calls: one event each. Observe has an id, but not over HTTP or the CLI.");
@@ -87,7 +87,7 @@ absl::Status CallsCase(const Settings& settings) {
 absl::Status CallShapesCase(const Settings& settings) {
   constexpr size_t kConnections = 256;
   ASSIGN_OR_RETURN(const Target target, StartTaught());
-  CallTable table(settings, target, 0.15);
+  CallTable table(settings, target, 0.1);
   for (const NamedShape& shape : kEventShapes) {
     // The section `large` has calls to a model of many ids.
     if (shape.shape.ids == 0)
@@ -113,7 +113,7 @@ absl::Status CallShapesCase(const Settings& settings) {
 
 absl::Status BatchesCase(const Settings& settings) {
   ASSIGN_OR_RETURN(const Target target, StartTaught());
-  CallTable table(settings, target, 0.15);
+  CallTable table(settings, target, 0.1);
   for (const size_t size : {100, settings.brief() ? 500 : 10'000}) {
     for (const bool columns : {false, true}) {
       RETURN_IF_ERROR(

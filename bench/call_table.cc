@@ -59,7 +59,7 @@ absl::StatusOr<std::vector<Operation>> EventOperations(const Client& client, con
 }
 
 CallTable::CallTable(const Settings& settings, const Target& target, double seconds)
-    : settings_(settings), target_(target), seconds_(seconds * settings.scale) {}
+    : settings_(settings), target_(target), seconds_(seconds * settings.scale * settings.longer) {}
 
 absl::Status CallTable::Add(Operation operation) {
   ASSIGN_OR_RETURN(Subject* const subject, Keep(std::move(operation)));
@@ -152,12 +152,13 @@ absl::StatusOr<LoadRun> CallTable::Saturate(const Subject& subject, Interface in
 
 absl::StatusOr<Figures> CallTable::Measure(Subject& subject, Interface interface) const {
   constexpr double kCommandsASecond = 25;
-  constexpr double kFewestTimed = 10;
+  constexpr double kFewestTimed = 6;
   constexpr size_t kReadiedPerTimed = 10;  // For the run at full speed, where calls are readied.
   Operation& operation = subject.operation;
   const bool cli = interface == Interface::kCli;
   const double offered = cli ? kCommandsASecond : OfferedRate(operation);
-  const size_t timed = std::max<size_t>(offered * seconds_, settings_.Scaled(kFewestTimed));
+  const size_t timed =
+      std::max<size_t>(offered * seconds_, settings_.Scaled(kFewestTimed * settings_.longer));
   const auto renew = [&](size_t count) -> absl::Status {
     if (!operation.renew) return absl::OkStatus();
     ASSIGN_OR_RETURN(operation.calls, operation.renew(count));
@@ -183,7 +184,8 @@ absl::StatusOr<Figures> CallTable::Measure(Subject& subject, Interface interface
   }
   Figures figures = LatencyFigures(paced.latencies, offered);
   figures["rate"] = busy.calls * operation.events / busy.seconds;
-  figures["cpu"] = cpu / (busy.calls * operation.events);
+  // Opening many connections would take much of the CPU time.
+  if (operation.connections == 1) figures["cpu"] = cpu / (busy.calls * operation.events);
   figures["bytes"] = target_.ResidentBytes();
   return figures;
 }

@@ -18,12 +18,13 @@ inline constexpr const char* kRuleNames[] = {"adaptive", "sgd",    "minibatch", 
 
 struct Settings {
   size_t Scaled(double count) const { return static_cast<size_t>(std::max(1.0, count * scale)); }
-  double TrialSeconds() const { return std::max(0.02, 2 * scale); }
+  double TrialSeconds() const { return std::max(0.02, 2 * scale * longer); }
 
   // Whether to leave out trials that take long at any scale.
   bool brief() const { return scale < 0.1; }
 
-  double scale = 1;  // Multiplies every size and duration.
+  double scale = 1;   // Multiplies every size and duration.
+  double longer = 1;  // Multiplies the durations of timed calls again.
   int repetitions = 5;
   std::string data;  // The folder that FolderCase reads.
   Vw vw;

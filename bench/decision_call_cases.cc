@@ -159,7 +159,7 @@ absl::Status AddRanks(const Settings& settings, const Client& client, const Temp
 absl::Status DecisionsCase(const Settings& settings) {
   ASSIGN_OR_RETURN(const Target target, Target::Start());
   const TempDir folder;
-  CallTable table(settings, target, 0.2);
+  CallTable table(settings, target, 0.125);
   RETURN_IF_ERROR(AddQuotes(settings, target.client().WithModel("prices"), table));
   RETURN_IF_ERROR(AddFeedback(target.client().WithModel("answers"), table));
   RETURN_IF_ERROR(AddRanks(settings, target.client(), folder, table));

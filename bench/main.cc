@@ -133,6 +133,9 @@ int Main(int argc, char** argv) {
   auto* repetitions = app.add_option("--repetitions", settings.repetitions, "Runs of each trial")
                           ->check(CLI::Range(1, 100))
                           ->capture_default_str();
+  app.add_option("--longer", settings.longer,
+                 "Multiplies how long calls are timed, for a steadier p99")
+      ->check(CLI::Range(1.0, 100.0));
   app.add_flag("--quick", quick, "One small run: shows that the cases work, but not how fast")
       ->excludes(scale, repetitions);
   CLI11_PARSE(app, argc, argv);
