@@ -1,5 +1,7 @@
 #include "bench/call_table.h"
 
+#include <thread>
+
 #include "bench/http_load.h"
 #include "core/base/status.h"
 
@@ -21,6 +23,19 @@ absl::StatusOr<uint64_t> EventsLearned(const Client& client) {
   uint64_t events = 0;
   for (const v1::Model& model : models) events += model.version();
   return events;
+}
+
+// Waits, since feedback that was queued is learned after its answer.
+absl::Status AwaitLearned(const Client& client, uint64_t events) {
+  constexpr double kMostSeconds = 10;
+  for (const Stopwatch watch;; std::this_thread::sleep_for(std::chrono::milliseconds(10))) {
+    ASSIGN_OR_RETURN(const uint64_t learned, EventsLearned(client));
+    if (learned == events) return absl::OkStatus();
+    if (watch.seconds() > kMostSeconds) {
+      return Error(absl::StatusCode::kInternal, "the server has learned {} events, but was sent {}",
+                   learned, events);
+    }
+  }
 }
 
 }  // namespace
@@ -176,11 +191,9 @@ absl::StatusOr<Figures> CallTable::Measure(Subject& subject, Interface interface
   const auto goes_on = [&](size_t number) { return number < timed; };
   ASSIGN_OR_RETURN(const LoadRun paced, RunPaced(CallOf(subject, interface), {goes_on, offered}));
 
-  ASSIGN_OR_RETURN(const uint64_t after, EventsLearned(target_.client()));
-  const size_t sent = (busy.calls + paced.calls) * operation.events;
-  if (operation.learns && after - before != sent) {
-    return Error(absl::StatusCode::kInternal, "{} events were sent, but {} were learned", sent,
-                 after - before);
+  if (operation.learns) {
+    const size_t sent = (busy.calls + paced.calls) * operation.events;
+    RETURN_IF_ERROR(AwaitLearned(target_.client(), before + sent));
   }
   Figures figures = LatencyFigures(paced.latencies, offered);
   figures["rate"] = busy.calls * operation.events / busy.seconds;
