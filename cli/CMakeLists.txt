@@ -45,4 +45,4 @@ freshet_library(freshet_cli
 )
 target_compile_definitions(freshet_cli PRIVATE FRESHET_VERSION="${PROJECT_VERSION}")
 
-freshet_program(freshet SOURCES main.cc LIBRARIES freshet_cli freshet_server)
+freshet_program(freshet SOURCES main.cc LIBRARIES absl::synchronization freshet_cli freshet_server)

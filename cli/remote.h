@@ -30,6 +30,7 @@ class ColumnSink : public EventSink {
     builder_.AddCategory(field, value);
   }
   void AddSparse(std::string_view name, double value) override { builder_.AddSparse(name, value); }
+  void AddAllSparse(std::span<const SparseEntry> entries) override { builder_.AddSparse(entries); }
   absl::Status EndEvent(const Outcome& outcome) override {
     return builder_.EndEvent(outcome.label, outcome.weight, outcome.id);
   }

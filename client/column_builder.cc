@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <numeric>
 
@@ -35,13 +36,42 @@ void CopyPadded(const Values& values, size_t size, T padding,
   field.Resize(size, padding);
 }
 
+// A call of memcpy costs more than most texts do.
+inline char* CopyText(std::string_view text, char* to) {
+  const size_t size = text.size();
+  const auto both_ends = [&](size_t width) {
+    std::memcpy(to, text.data(), width);
+    std::memcpy(to + size - width, text.data() + size - width, width);
+  };
+  if (size >= 8 && size <= 16) {
+    both_ends(8);
+  } else if (size >= 4 && size < 8) {
+    both_ends(4);
+  } else {
+    std::copy(text.begin(), text.end(), to);
+  }
+  return to + size;
+}
+
 }  // namespace
+
+void ColumnBuilder::Strings::AppendNames(
+    std::span<const std::pair<std::string_view, double>> entries, size_t bytes) {
+  if (buffer_.size() - used_ < bytes) buffer_.resize(2 * (used_ + bytes));
+  lengths_.resize(lengths_.size() + entries.size());
+  uint32_t* length = lengths_.data() + lengths_.size() - entries.size();
+  char* end = buffer_.data() + std::exchange(used_, used_ + bytes);
+  for (const auto& entry : entries) {
+    *length++ = entry.first.size();
+    end = CopyText(entry.first, end);
+  }
+}
 
 inline void ColumnBuilder::Strings::Append(std::string_view text) {
   if (buffer_.size() - used_ < text.size()) [[unlikely]] {
     buffer_.resize(2 * (used_ + text.size()));
   }
-  std::copy(text.begin(), text.end(), buffer_.data() + used_);
+  CopyText(text, buffer_.data() + used_);
   used_ += text.size();
   const uint32_t length = text.size();
   lengths_.push_back(length);
@@ -159,21 +189,34 @@ void ColumnBuilder::AddCategory(Field field, std::string_view value) {
 }
 
 void ColumnBuilder::AddSparse(std::string_view name, double value) {
-  if (!std::isfinite(value)) [[unlikely]] {
-    return Refuse(name, "has a sparse value that is NaN or infinite");
+  const std::pair entry(name, value);
+  AddSparse({&entry, 1});
+}
+
+void ColumnBuilder::AddSparse(std::span<const std::pair<std::string_view, double>> entries) {
+  size_t bytes = 0;
+  bool all_ones = true;
+  for (const auto& [name, value] : entries) {
+    if (name.size() > input::kMaxNameBytes) [[unlikely]] {
+      return Refuse(name, fmt::format("has a name of over {} bytes", input::kMaxNameBytes));
+    }
+    bytes += name.size();
+    all_ones &= value == 1;
   }
-  if (name.size() > input::kMaxNameBytes) [[unlikely]] {
-    return Refuse(name, fmt::format("has a name of over {} bytes", input::kMaxNameBytes));
-  }
-  if (value != 1) {
-    // The server cuts any sparse value to far less than this.
-    constexpr double kLargest = std::numeric_limits<float>::max();
+  if (!all_ones) {
     sparse_values_.resize(sparse_names_.count(), 1);
-    sparse_values_.push_back(static_cast<float>(std::clamp(value, -kLargest, kLargest)));
+    for (const auto& [name, value] : entries) {
+      if (!std::isfinite(value)) [[unlikely]] {
+        return Refuse(name, "has a sparse value that is NaN or infinite");
+      }
+      // The server cuts any sparse value to far less than this.
+      constexpr double kLargest = std::numeric_limits<float>::max();
+      sparse_values_.push_back(static_cast<float>(std::clamp(value, -kLargest, kLargest)));
+    }
   }
-  sparse_names_.Append(name);
-  ++load_.values;
-  load_.text_bytes += name.size();
+  sparse_names_.AppendNames(entries, bytes);
+  load_.values += entries.size();
+  load_.text_bytes += bytes;
 }
 
 void ColumnBuilder::Refuse(std::string_view name, std::string_view fault) {

@@ -164,6 +164,7 @@ absl::Status CheckExposure(const ServerOptions& options, const Address& address)
 
 void Configure(const ServerOptions& options, grpc::ServerBuilder& builder) {
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
   builder.SetMaxReceiveMessageSize(Server::kMaxMessageBytes);
   grpc::ResourceQuota quota;
   builder.SetResourceQuota(

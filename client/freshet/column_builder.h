@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -37,6 +38,7 @@ class ColumnBuilder {
   void AddNumber(Field field, double value);
   void AddCategory(Field field, std::string_view value);
   void AddSparse(std::string_view name, double value);
+  void AddSparse(std::span<const std::pair<std::string_view, double>> entries);
   absl::Status EndEvent(std::optional<bool> label = std::nullopt, double weight = 1,
                         std::string_view id = {});
 
@@ -59,6 +61,10 @@ class ColumnBuilder {
   class Strings {
    public:
     void Append(std::string_view text);
+
+    // The names of entries, which have this many bytes in all.
+    void AppendNames(std::span<const std::pair<std::string_view, double>> entries, size_t bytes);
+
     void Truncate(size_t count);
     void MoveTo(v1::PackedStrings& packed);
     size_t count() const { return lengths_.size(); }

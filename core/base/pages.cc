@@ -20,7 +20,7 @@ bool IsMapped(size_t bytes) { return bytes >= (1 << 20); }
 }  // namespace
 
 Pages::~Pages() {
-  warmer_ = {};
+  FinishWarming();
   if (IsMapped(bytes_)) {
     munmap(data_, bytes_);
   } else {
@@ -32,7 +32,7 @@ void Pages::Grow(size_t bytes) {
   if (bytes <= bytes_) return;
   if (bytes >= kHugePage) bytes = (bytes + kHugePage - 1) / kHugePage * kHugePage;
 
-  warmer_ = {};
+  FinishWarming();
   void* data = nullptr;
   if (IsMapped(bytes_)) {
     data = mremap(data_, bytes_, bytes, MREMAP_MAYMOVE);
@@ -61,8 +61,8 @@ void Pages::Warm(size_t from) {
 }
 
 void Pages::Swap(Pages& other) {
-  warmer_ = {};
-  other.warmer_ = {};
+  FinishWarming();
+  other.FinishWarming();
   std::swap(data_, other.data_);
   std::swap(bytes_, other.bytes_);
 }

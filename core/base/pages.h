@@ -41,6 +41,9 @@ class Pages {
     if (bytes >= next_warming_) Warm(bytes);
   }
 
+  // Waits for that thread, as Grow would.
+  void FinishWarming() { warmer_ = {}; }
+
   void Swap(Pages& other);
 
  private:

@@ -11,15 +11,6 @@
 namespace freshet {
 namespace {
 
-constexpr uint64_t kSparseSeed = 1;
-
-// Sparse values are cut to this size, so that their squares add up within a float.
-constexpr double kLargestSparse = 1e9;
-
-Batch::Token SparseToken(std::string_view name, double value) {
-  return {Hash(name, kSparseSeed), static_cast<float>(value), Batch::Token::kSparse};
-}
-
 uint64_t IdKey(std::string_view id) { return id.empty() ? 0 : Hash(id) | 1; }
 
 absl::Status TooLong(std::string_view what, std::string_view text, size_t limit) {
@@ -220,14 +211,8 @@ FRESHET_FLATTEN [[gnu::noinline]] void BatchBuilder::AddAnyCategory(Field field,
   return 0;
 }
 
-FRESHET_FLATTEN void BatchBuilder::AddSparse(std::string_view name, double value) {
-  if (!(std::abs(value) <= kLargestSparse) || naming_ || !tokens_.HasRoom() ||
-      !IsShortAndPlain(name)) [[unlikely]] {
-    return AddAnySparse(name, value);
-  }
-  if (const Batch::Token token = SparseToken(name, value); token.x != 0) {
-    tokens_.values[tokens_.count++] = token;
-  }
+FRESHET_FLATTEN void BatchBuilder::AddAllSparse(std::span<const SparseEntry> entries) {
+  AddSparseEntries(entries.size(), [entry = entries.data()]() mutable { return *entry++; });
 }
 
 FRESHET_FLATTEN [[gnu::noinline]] void BatchBuilder::AddAnySparse(std::string_view name,

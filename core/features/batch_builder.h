@@ -57,7 +57,35 @@ class BatchBuilder final : public EventSink {
     }
     tokens_.values[tokens_.count++] = {Hash(value, info.key), 1, field};
   }
-  void AddSparse(std::string_view name, double value) override;
+  void AddSparse(std::string_view name, double value) override {
+    AddSparseEntries(1, [&] { return SparseEntry(name, value); });
+  }
+  void AddAllSparse(std::span<const SparseEntry> entries) override;
+
+  // Takes `count` entries from `next()`.
+  template <typename Next>
+  FRESHET_FLATTEN void AddSparseEntries(size_t count, Next next) {
+    while (count > 0) {
+      // A run of usual entries, with all that it needs in registers.
+      Batch::Token* token = tokens_.values.data() + tokens_.count;
+      Batch::Token* const end = token + (naming_ ? 0 : tokens_.room - tokens_.count);
+      SparseEntry entry;
+      for (; count > 0; --count) {
+        entry = next();
+        if (token == end || !(std::abs(entry.second) <= kLargestSparse) ||
+            !IsShortAndPlain(entry.first)) [[unlikely]] {
+          break;
+        }
+        *token = SparseToken(entry.first, entry.second);
+        token += token->x != 0 ? 1 : 0;
+      }
+      tokens_.count = token - tokens_.values.data();
+      if (count == 0) return;
+      AddAnySparse(entry.first, entry.second);
+      --count;
+    }
+  }
+
   absl::Status EndEvent(const Outcome& outcome) override;
 
   // AddCategory in two halves, for a value that recurs.
@@ -131,6 +159,13 @@ class BatchBuilder final : public EventSink {
     Field field;
     uint32_t words;  // A bit for each word of the query.
   };
+
+  // Sparse values are cut to this size, so that their squares add up within a float.
+  static constexpr double kLargestSparse = 1e9;
+
+  static Batch::Token SparseToken(std::string_view name, double value) {
+    return {Hash(name, /*seed=*/1), static_cast<float>(value), Batch::Token::kSparse};
+  }
 
   // For such text an inlined Hash is only its short forms.
   static bool IsShortAndPlain(std::string_view text) {

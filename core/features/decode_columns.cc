@@ -121,6 +121,18 @@ absl::Status CheckShape(const v1::Columns& columns, size_t events, Purpose purpo
   return absl::OkStatus();
 }
 
+// Null `values` stand for ones.
+FRESHET_FLATTEN void AddSparse(size_t count, PackedCursor& names, const float*& values,
+                               BatchBuilder& builder) {
+  PackedCursor name = names;
+  const float* value = values;
+  builder.AddSparseEntries(count, [&] {
+    return BatchBuilder::SparseEntry(name.Next(), value != nullptr ? *value++ : 1);
+  });
+  names = name;
+  values = value;
+}
+
 // Passes one checked column's values to the builder, in order.
 class ColumnCursor {
  public:
@@ -250,9 +262,8 @@ absl::Status DecodeColumns(const v1::Columns& columns, BatchBuilder& builder, co
     for (ColumnCursor& cursor : full) cursor.AddNext(builder);
     gapped.AddValuesOf(event, builder);
     if (ids != nullptr) builder.AddCategory(id_field, (*ids)[event]);
-    for (uint32_t left = sparse.counts().empty() ? 0 : sparse.counts(event); left > 0; --left) {
-      builder.AddSparse(sparse_names.Next(), sparse_value != nullptr ? *sparse_value++ : 1);
-    }
+    if (!sparse.counts().empty())
+      AddSparse(sparse.counts(event), sparse_names, sparse_value, builder);
     Outcome outcome;
     if (builder.purpose() == Purpose::kLearn) {
       outcome.label = columns.labels(event);

@@ -4,7 +4,9 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
+#include <utility>
 
 namespace freshet {
 
@@ -35,6 +37,12 @@ class EventSink {
 
   // An entry of the sparse vector. Entries of the same name add up.
   virtual void AddSparse(std::string_view name, double value) = 0;
+
+  // The same for many, which a sink may do faster.
+  using SparseEntry = std::pair<std::string_view, double>;
+  virtual void AddAllSparse(std::span<const SparseEntry> entries) {
+    for (const auto& [name, value] : entries) AddSparse(name, value);
+  }
 
   // Ends the event, or says what was wrong with it, naming the feature but not the event: the
   // caller knows its line or index. After an error the batch holds only the events before it.

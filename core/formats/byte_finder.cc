@@ -1,7 +1,5 @@
 #include "core/formats/byte_finder.h"
 
-#include <bit>
-
 #include "core/formats/text.h"
 
 // Highway compiles this file once for each instruction set, and picks one at run time.
@@ -21,6 +19,8 @@ size_t FindBytes(std::string_view text, ByteFinder::Bytes wanted, uint32_t* out)
   static_assert(kBlock <= kPadding);
   const hn::CappedTag<uint8_t, kBlock> tag;
   const auto* data = reinterpret_cast<const uint8_t*>(text.data());
+  const hn::CappedTag<uint32_t, 16> wide;
+  auto offsets = hn::Iota(wide, 0);
   size_t count = 0;
   for (size_t block = 0; block < text.size(); block += kBlock) {
     uint64_t found = 0;
@@ -36,15 +36,13 @@ size_t FindBytes(std::string_view text, ByteFinder::Bytes wanted, uint32_t* out)
     }
     if (text.size() - block < kBlock) found &= (uint64_t{1} << (text.size() - block)) - 1;
 
-    // Writing a fixed number at a time, past the last one, is cheaper than a mispredicted exit.
-    uint32_t* next = out + count;
-    count += hwy::PopCount(found);
-    while (found != 0) {
-#pragma GCC unroll 8
-      for (int i = 0; i < 8; ++i) {
-        *next++ = block + std::countr_zero(found);
-        found &= found - 1;
-      }
+    // There is no branch here on how many were found.
+    for (size_t lane = 0; lane < kBlock; lane += hn::Lanes(wide)) {
+      const uint64_t bits = found >> lane;
+      const auto chosen = hn::LoadMaskBits(wide, reinterpret_cast<const uint8_t*>(&bits));
+      hn::StoreU(hn::Compress(offsets, chosen), wide, out + count);
+      count += hn::CountTrue(wide, chosen);
+      offsets = hn::Add(offsets, hn::Set(wide, hn::Lanes(wide)));
     }
   }
   return count;

@@ -27,6 +27,7 @@ class LibsvmParser final : public RecordParser {
     }
 
     const std::span<const uint32_t> ends = finder_.Find(line);
+    entries_.clear();
     size_t start = 0;
     for (size_t i = 0; i < ends.size(); start = ends[i++] + 1) {
       const size_t colon = ends[i];
@@ -40,8 +41,9 @@ class LibsvmParser final : public RecordParser {
       if (!IsDigit(index.front()) || !ParseFinite(text, value))
         return Malformed(line.substr(start));
       if (ends[i] < line.size() && line[ends[i]] == ':') return Malformed(line.substr(start));
-      sink.AddSparse(index, value);
+      entries_.emplace_back(index, value);
     }
+    sink.AddAllSparse(entries_);
     return true;
   }
 
@@ -55,6 +57,7 @@ class LibsvmParser final : public RecordParser {
 
   bool need_labels_;
   Labels& labels_;
+  std::vector<EventSink::SparseEntry> entries_;
   ByteFinder finder_{{' ', '\t', ':', ':'}};
 };
 

@@ -50,20 +50,28 @@ inline uint64_t LoadWord(const char* text) {
   return word;
 }
 
-// Sets `value` and returns true if the padded `text` spells a finite number. Up to eight digits are
-// converted at once, with no branch on how many there are.
+inline constexpr uint64_t kEachByte = 0x0101010101010101;
+
+// For text as LoadWord gives it, of which the first 1 to 8 bytes count: if all are digits, sets
+// `value` to their number and returns true. There is no branch on how many there are.
+inline bool ParseDigits(uint64_t word, size_t size, double& value) {
+  uint64_t digits = (word ^ '0' * kEachByte) << (64 - 8 * size);
+  if ((((digits + (0x7f - 9) * kEachByte) | digits) & 0x80 * kEachByte) != 0) return false;
+  digits = (digits * (10 << 8 | 1)) >> 8 & 0x00ff00ff00ff00ff;
+  digits = (digits * (100 << 16 | 1)) >> 16 & 0x0000ffff0000ffff;
+  value = static_cast<uint32_t>((digits * (uint64_t{10000} << 32 | 1)) >> 32);
+  return true;
+}
+
+// As ParseNumber, for padded text. It is faster for up to eight digits with a sign and a mark.
+double ParsePadded(std::string_view text, char decimal_mark);
+
+// Sets `value` and returns true if the padded `text` spells a finite number.
 inline bool ParseFinite(std::string_view text, double& value, char decimal_mark = '.') {
-  constexpr uint64_t kEachByte = 0x0101010101010101;
-  if (text.size() - 1 < 8) {
-    uint64_t digits = (LoadWord(text.data()) ^ '0' * kEachByte) << (64 - 8 * text.size());
-    if ((((digits + (0x7f - 9) * kEachByte) | digits) & 0x80 * kEachByte) == 0) [[likely]] {
-      digits = (digits * (10 << 8 | 1)) >> 8 & 0x00ff00ff00ff00ff;
-      digits = (digits * (100 << 16 | 1)) >> 16 & 0x0000ffff0000ffff;
-      value = static_cast<uint32_t>((digits * (uint64_t{10000} << 32 | 1)) >> 32);
-      return true;
-    }
+  if (text.size() - 1 < 8 && ParseDigits(LoadWord(text.data()), text.size(), value)) [[likely]] {
+    return true;
   }
-  value = ParseNumber(text, decimal_mark);
+  value = ParsePadded(text, decimal_mark);
   return std::isfinite(value);
 }
 

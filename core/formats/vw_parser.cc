@@ -161,17 +161,12 @@ absl::StatusOr<NamesBySpace> FindNumericNames(Sample sample, const ReaderOptions
 // no longer than kMaxNameBytes.
 class SparseQueue {
  public:
-  struct Entry {
-    size_t end;
-    double value;
-  };
-
-  static constexpr size_t kBytes = 4096;
+  static constexpr size_t kBytes = 4096, kEntries = 256;
 
   struct Storage {
     std::array<char, kMaxNameBytes + kPadding> prefix;
     std::array<char, kBytes + 2 * kMaxNameBytes + kPadding> names;
-    std::array<Entry, kBytes> entries;
+    std::array<EventSink::SparseEntry, kEntries> entries;
   };
 
   SparseQueue(Storage& storage, EventSink& sink) : storage_(storage), sink_(sink) {}
@@ -182,22 +177,23 @@ class SparseQueue {
     prefix_size_ = space.empty() ? 0 : space.size() + 1;
   }
 
-  // `name` is not empty.
+  // `name` is not empty, and lives until Flush.
   void Add(std::string_view name, double value) {
-    Copy({storage_.prefix.data(), prefix_size_}, &storage_.names[bytes_]);
-    Copy(name, &storage_.names[bytes_ + prefix_size_]);
-    bytes_ += prefix_size_ + name.size();
-    storage_.entries[size_++] = {bytes_, value};
-    if (bytes_ >= kBytes) [[unlikely]]
+    if (prefix_size_ > 0) {
+      char* const spelled = &storage_.names[bytes_];
+      Copy({storage_.prefix.data(), prefix_size_}, spelled);
+      Copy(name, spelled + prefix_size_);
+      name = {spelled, prefix_size_ + name.size()};
+      bytes_ += name.size();
+    }
+    storage_.entries[size_++] = {name, value};
+    if (bytes_ >= kBytes || size_ == kEntries) [[unlikely]] {
       Flush();
+    }
   }
 
   void Flush() {
-    size_t start = 0;
-    for (const Entry& entry : std::span(storage_.entries.data(), size_)) {
-      sink_.AddSparse({&storage_.names[start], entry.end - start}, entry.value);
-      start = entry.end;
-    }
+    sink_.AddAllSparse({storage_.entries.data(), size_});
     size_ = bytes_ = 0;
   }
 

@@ -224,6 +224,7 @@ uint64_t Model::LearnEvents(const Batch& given, const Sampling& sampling,
   const Batch& batch = given.form == Batch::Form::kPage ? laid_out : given;
   Encoder::Pass& pass = StartPass(batch);
 
+  encoder_->weights().ReadyMemory();
   std::unique_lock lock(lock_);
   uint64_t duplicates = 0;
   bool may_grow = true;
@@ -236,6 +237,7 @@ uint64_t Model::LearnEvents(const Batch& given, const Sampling& sampling,
         may_grow = encoder_->Grow(batch, event, lock_);
         pass.Forget();
       }
+      encoder_->weights().ReadyMemory();
       turn_end = EndOfTurn(batch, i);
       lock.lock();
     }

@@ -65,6 +65,7 @@ bool SlotTable::Grow(size_t keys, FairLock& readers) {
     if (slots <= allocated_ + allocated_ / 32) return false;
   }
   SlotIndex index(slots, index_);
+  slots_.FinishWarming();
   const std::lock_guard lock(readers);
   index_.Swap(index);
   GrowArrays(slots);
@@ -108,7 +109,6 @@ Slot SlotTable::FindVictim() {
 Slot SlotTable::Admit(uint64_t key) {
   Slot slot = size_;
   if (size_ < allocated_) {
-    slots_.Filling(size_ * (sizeof(Header) + state_bytes_));
     if (++size_ == capacity_) clock_.lap_ended = 1;
   } else {
     ++clock_.evictions;
@@ -187,7 +187,8 @@ void SlotTable::Read(StateReader& in) {
         outgrown_ = true;
       }
       ++unindexed_;
-      slots_.Filling(++size_ * (sizeof(Header) + state_bytes_));
+      ++size_;
+      ReadyMemory();
     } else if (saved.slot < size_ - unindexed_ && header(saved.slot).key != saved.key) {
       index_.Erase(header(saved.slot).key, saved.slot);
       index_.Insert(saved.key, saved.slot);

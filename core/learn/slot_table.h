@@ -111,6 +111,9 @@ class SlotTable {
   // Call it without `readers` held: it takes the lock only to switch to the new memory.
   bool Grow(size_t keys, FairLock& readers);
 
+  // Has the memory for the next slots supplied. Call it often, without `readers` held: it may wait.
+  void ReadyMemory() { slots_.Filling(size_ * (sizeof(Header) + state_bytes_)); }
+
   // Slots used or admitted after this call are not evicted until the next one.
   void StartEvent() {
     clock_.lap += clock_.lap_ended;

@@ -11,6 +11,7 @@
 #include <cmath>
 
 #include "core/formats/record_reader.h"
+#include "core/formats/text.h"
 #include "tests/formats/transcript.h"
 #include "tests/support/status_matchers.h"
 #include "tests/support/temp_dir.h"
@@ -234,6 +235,22 @@ RC_GTEST_PROP(EventReaderTest, NumbersSurviveEveryFormat, (double real, uint32_t
   RC_ASSERT(Transcript(fmt::format(R"({{"label":1,"a":{:.17e},"b":{}}})", real, whole)) == event);
   RC_ASSERT(Transcript(fmt::format("1 1:{} 2:{}", real, whole)) ==
             fmt::format("1:{} 2:{} -> yes\n", real, whole));
+}
+
+RC_GTEST_PROP(EventReaderTest, ShortNumbersAreReadExactlyAsLongOnes, ()) {
+  for (int i = 0; i < 100; ++i) {
+    const auto size = *rc::gen::resize(100, rc::gen::inRange<size_t>(0, 12));
+    const auto text = *rc::gen::container<std::string>(
+        size, rc::gen::elementOf(std::string("00112233445566778899..,-e/")));
+    const std::string padded = text + std::string(kPadding, i % 2 == 0 ? '.' : '7');
+    const char mark = i % 3 == 0 ? ',' : '.';
+    const double expected = ParseNumber(text, mark);
+    double value = 0;
+    RC_ASSERT(ParseFinite({padded.data(), size}, value, mark) == std::isfinite(expected));
+    if (std::isfinite(expected)) {
+      RC_ASSERT(std::bit_cast<uint64_t>(value) == std::bit_cast<uint64_t>(expected));
+    }
+  }
 }
 
 RC_GTEST_PROP(EventReaderTest, AnyTextSurvivesQuoting, ()) {
