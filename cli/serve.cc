@@ -7,6 +7,7 @@
 #include <csignal>
 #include <filesystem>
 #include <fstream>
+#include <future>
 #include <thread>
 
 #include "cli/output.h"
@@ -49,6 +50,19 @@ sigset_t PrepareProcess() {
   return stop;
 }
 
+// Starting can take long. It has acknowledged nothing, so a signal may end it as a crash would.
+absl::StatusOr<std::unique_ptr<Server>> StartUnlessStopped(const ServerOptions& options,
+                                                           const sigset_t& stop) {
+  auto starting = std::async(std::launch::async, Server::Start, options);
+  while (starting.wait_for(std::chrono::milliseconds(500)) != std::future_status::ready) {
+    constexpr timespec kNoWait = {};
+    if (sigtimedwait(&stop, nullptr, &kNoWait) < 0) continue;
+    spdlog::info("stopping before it had started");
+    std::_Exit(0);
+  }
+  return starting.get();
+}
+
 }  // namespace
 
 absl::Status Serve(const ServeFlags& flags) {
@@ -61,7 +75,7 @@ absl::Status Serve(const ServeFlags& flags) {
                  Quoted(name));
   }
   options.models.max_memory_bytes = flags.max_memory_bytes.value_or(AvailableMemory() / 2);
-  ASSIGN_OR_RETURN(const std::unique_ptr<Server> server, Server::Start(options));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Server> server, StartUnlessStopped(options, stop));
   spdlog::info("models are kept in {}",
                options.cluster.urls.empty()
                    ? std::filesystem::absolute(options.models.data_dir).string()

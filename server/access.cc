@@ -49,6 +49,11 @@ absl::StatusOr<Access> Access::Parse(std::string_view text) {
   return access;
 }
 
+std::string Access::AuthorizationFor(Role role) const {
+  const auto grant = std::ranges::find(grants_, role, &Grant::role);
+  return grant != grants_.end() ? "Bearer " + grant->token : "";
+}
+
 absl::Status Access::Check(std::string_view authorization, Role needed) const {
   if (!needs_token()) return absl::OkStatus();
   constexpr absl::string_view kScheme = "Bearer ";

@@ -26,6 +26,9 @@ class Access {
   // does not give the role. Messages never hold a token.
   absl::Status Check(std::string_view authorization, Role needed) const;
 
+  // A header's value that gives the role. Empty if no token does.
+  std::string AuthorizationFor(Role role) const;
+
  private:
   struct Grant {
     std::string token;

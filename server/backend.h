@@ -73,6 +73,8 @@ struct Backend {
   CallStats call_stats[std::size(kProtocolNames)][std::size(kMethodNames)] = {};
   ThreadPool workers{"worker", std::max(2U, std::thread::hardware_concurrency())};
   ThreadPool disk{"disk", 4};  // For calls that wait.
+  ThreadPool relays{"relay",
+                    peers != nullptr ? 2U : 0U};  // For those that wait for another node's.
   ThreadPool scrapes{"metrics", 1};
 };
 

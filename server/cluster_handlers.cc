@@ -20,7 +20,7 @@ absl::Status Handle(Registry& models, const v1::GetClusterRequest&, v1::Cluster&
 void DescribeReplica(const Cluster& cluster, const LiveModel& model, v1::Model& out) {
   const Cluster::Learner learner = cluster.LearnerOf(model.lease());
   v1::Replica& replica = *out.mutable_replica();
-  if (learner.leased) replica.set_learner(learner.address);
+  if (learner.leased) replica.set_learner(learner.peer.address);
   replica.set_learns_here(model.learning());
   replica.set_lag_seconds(cluster.LagSeconds(model));
   if (out.problem().empty()) out.set_problem(std::string(Message(cluster.problem())));

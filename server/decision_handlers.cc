@@ -12,6 +12,9 @@ namespace {
 
 constexpr uint32_t kOnlyEvent[] = {0};
 
+// An answer waits no longer for its decision to be stored.
+constexpr auto kPatienceForBroker = std::chrono::milliseconds(400);
+
 std::mt19937_64& Random() {
   thread_local std::mt19937_64 random(std::random_device{}());
   return random;
@@ -27,6 +30,41 @@ absl::StatusOr<Batch*> BuildOne(const Asked& asked, const Request& request, Purp
   return &batch;
 }
 
+// An answer that waits for its decision to be tracked. If the decision may be held then the caller
+// must have its id, since without feedback it would be learned as a "no". Thread-safe.
+template <typename Response>
+class Tracking {
+ public:
+  Tracking(HeldEvents events, Response response, Charge held, Reply<Response> reply)
+      : events_(std::make_shared<const HeldEvents>(std::move(events))),
+        response_(std::move(response)),
+        held_(std::move(held)),
+        reply_(std::move(reply)) {}
+
+  void Track(Model& model, int64_t now) {
+    const std::lock_guard lock(mutex_);
+    if (!answered_) id_ = model.Track(std::move(events_), now);
+  }
+
+  // Only the first call counts.
+  void Answer(bool may_be_held) {
+    std::unique_lock lock(mutex_);
+    if (std::exchange(answered_, true)) return;
+    lock.unlock();
+    if (may_be_held && !id_.empty()) response_.set_decision_id(id_);
+    reply_(absl::OkStatus(), response_);
+  }
+
+ private:
+  std::shared_ptr<const HeldEvents> events_;
+  Response response_;
+  Charge held_;
+  Reply<Response> reply_;
+  std::mutex mutex_;
+  std::string id_;
+  bool answered_ = false;
+};
+
 // A decision that cannot be held, for want of memory or of a disk, is answered all the same.
 template <typename Response>
 absl::Status TrackAndReply(LiveModel& live, HeldEvents events, Response response, Charge held,
@@ -36,25 +74,21 @@ absl::Status TrackAndReply(LiveModel& live, HeldEvents events, Response response
     reply(absl::OkStatus(), response);
     return absl::OkStatus();
   }
-  struct Waiting {
-    std::shared_ptr<const HeldEvents> events;
-    Response response;
-    Charge held;
-    Reply<Response> reply;
-    std::string id;
-  };
-  const auto waiting = std::make_shared<Waiting>(
-      Waiting{std::make_shared<const HeldEvents>(std::move(events)), std::move(response),
-              std::move(held), std::move(reply), ""});
+  const auto tracking = std::make_shared<Tracking<Response>>(std::move(events), std::move(response),
+                                                             std::move(held), std::move(reply));
   live.Decide(
-      [waiting](Model& model, int64_t now) {
-        waiting->id = model.Track(std::move(waiting->events), now);
+      [tracking](Model& model, int64_t now) {
+        tracking->Track(model, now);
         return absl::OkStatus();
       },
-      [waiting](const absl::StatusOr<Model::Learned>& result) {
-        if (result.ok()) waiting->response.set_decision_id(waiting->id);
-        waiting->reply(absl::OkStatus(), waiting->response);
+      [tracking](const absl::StatusOr<Model::Learned>& result) {
+        tracking->Answer(/*may_be_held=*/result.ok() || absl::IsUnavailable(result.status()));
       });
+  if (live.cluster() != nullptr) {
+    live.After(kPatienceForBroker, [late = std::weak_ptr(tracking)] {
+      if (const auto waiting = late.lock()) waiting->Answer(/*may_be_held=*/true);
+    });
+  }
   return absl::OkStatus();
 }
 
@@ -135,6 +169,17 @@ absl::Status Handle(Registry& models, const v1::RankRequest& request, Charge hel
   if (request.track()) response.set_decision_id(std::string(Decisions::kUntracked));
   reply(absl::OkStatus(), response);
   return absl::OkStatus();
+}
+
+void CancelDecision(Registry& models, std::string_view model, const std::string& id) {
+  const auto live = models.Find(model);
+  if (!live.ok()) return;
+  v1::FeedbackRequest feedback;
+  feedback.set_decision_id(id);
+  feedback.set_cancel(true);
+  (*live)->Decide(
+      [feedback](Model& learner, int64_t now) { return learner.Hear(feedback, now).status(); },
+      [](const absl::StatusOr<Model::Learned>&) {});
 }
 
 absl::Status Handle(Registry& models, const v1::FeedbackRequest& request, Charge held,

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/learn/config.h"
-#include "server/models/registry.h"
+#include "server/dispatch.h"
 #include "server/server.h"
 
 namespace freshet {
@@ -57,22 +57,29 @@ absl::StatusOr<ModelChange> PlanChange(const DeclaredModel& declared, const Regi
   return ModelChange::kNone;
 }
 
-absl::Status ApplyChange(ModelChange change, const DeclaredModel& declared, Registry& models) {
+absl::Status SendChange(ModelChange change, const DeclaredModel& declared, Backend& backend) {
+  const auto send = [&](Method method, auto request) {
+    request.set_name(declared.name);
+    *request.mutable_config() = declared.config;
+    return CallSelf(backend, method, request);
+  };
+  if (change == ModelChange::kCreate) return send(Method::kCreateModel, v1::CreateModelRequest());
+  v1::UpdateModelRequest update;
+  update.mutable_update_mask()->mutable_paths()->Add(declared.fields.begin(),
+                                                     declared.fields.end());
+  return send(Method::kUpdateModel, update);
+}
+
+absl::Status ApplyChange(ModelChange change, const DeclaredModel& declared, Backend& backend) {
   if (change == ModelChange::kNone) return absl::OkStatus();
-  if (change == ModelChange::kCreate) {
-    absl::Status status = models.Create(declared.name, declared.config).status();
-    if (absl::IsAlreadyExists(status)) return absl::OkStatus();  // Another node was quicker.
-    RETURN_IF_ERROR(status);
-  } else {
-    ASSIGN_OR_RETURN(const std::shared_ptr<LiveModel> live, models.Find(declared.name));
-    if (!live->learning()) {
-      live->UpdateWhenLearning(declared.config, declared.fields);
-      spdlog::info("model {} will be updated as in {}, once this node learns it",
-                   Quoted(declared.name), declared.origin);
-      return absl::OkStatus();
-    }
-    RETURN_IF_ERROR(live->Update(declared.config, declared.fields));
+  // Other nodes of a cluster may be starting too, with the same file.
+  absl::Status status = SendChange(change, declared, backend);
+  for (int tries = 1; absl::IsUnavailable(status) && backend.peers != nullptr && tries < 5;
+       ++tries) {
+    status = SendChange(change, declared, backend);
   }
+  if (absl::IsAlreadyExists(status)) return absl::OkStatus();
+  RETURN_IF_ERROR(status);
   spdlog::info("{} model {}, as in {}", change == ModelChange::kCreate ? "created" : "updated",
                Quoted(declared.name), declared.origin);
   return absl::OkStatus();
@@ -84,7 +91,9 @@ std::string PlaceOf(const DeclaredModel& declared) {
 
 }  // namespace
 
-absl::Status ApplyDeclaredModels(const ServerOptions& options, size_t present, Registry& models) {
+absl::Status ApplyDeclaredModels(const ServerOptions& options, Backend& backend) {
+  const Registry& models = backend.models;
+  size_t present = models.List().size();
   std::vector<std::pair<ModelChange, const DeclaredModel*>> plan;
   for (const DeclaredModel& declared : options.declared_models) {
     const absl::StatusOr<ModelChange> change = PlanChange(declared, models);
@@ -98,7 +107,7 @@ absl::Status ApplyDeclaredModels(const ServerOptions& options, size_t present, R
   }
   std::ranges::sort(plan);
   for (const auto& [change, declared] : plan) {
-    RETURN_IF_ERROR(Annotate(ApplyChange(change, *declared, models), PlaceOf(*declared)));
+    RETURN_IF_ERROR(Annotate(ApplyChange(change, *declared, backend), PlaceOf(*declared)));
   }
   return absl::OkStatus();
 }

@@ -10,7 +10,7 @@
 
 namespace freshet {
 
-class Registry;
+struct Backend;
 struct ServerOptions;
 
 struct DeclaredModel {
@@ -22,7 +22,7 @@ struct DeclaredModel {
 
 // Creates the declared models that are missing, and gives the others their declared settings,
 // leaving the rest as they are. All are checked before any is changed. A damaged model is passed
-// over, since only a running server can roll it back. `present` is how many `models` has.
-absl::Status ApplyDeclaredModels(const ServerOptions& options, size_t present, Registry& models);
+// over, since only a running server can roll it back.
+absl::Status ApplyDeclaredModels(const ServerOptions& options, Backend& backend);
 
 }  // namespace freshet

@@ -1,8 +1,11 @@
 #include "server/dispatch.h"
 
+#include <future>
+
 #include "core/features/decode.h"
 #include "server/flight.h"
 #include "server/handlers.h"
+#include "server/models/untouched.h"
 
 namespace freshet {
 namespace {
@@ -91,6 +94,36 @@ bool ForwardIfNeeded(Backend& backend, const Flight& flight, const Request& requ
   }
 }
 
+// A call that was refused because its model's lease has just moved goes round again.
+bool RetryIfMoved(Backend& backend, Flight flight, const absl::Status& status) {
+  if (!IsUntouched(status) || IsOutOfPatience({.model = {}, .since = flight.start})) return false;
+  const auto held = std::make_shared<Charge>(&backend.pending);
+  if (!Hold(*held, kParsedPerWireByte * flight.call->size()).ok()) return false;
+  flight.placed = false;
+  RunOnPool(backend, flight, held);
+  return true;
+}
+
+template <typename Response, typename Request>
+Reply<Response> ReplyTo(Backend& backend, const Flight& flight, const Request& request) {
+  if constexpr (requires { request.track(); }) {
+    if (!request.track()) {  // It is called at once, and so small needs no allocation.
+      return [&flight](const absl::Status& result, const Response& response) {
+        flight.Finish(result, &response);
+      };
+    }
+    return [&backend, flight, model = request.model()](const absl::Status& result,
+                                                       const Response& response) {
+      if (flight.call->abandoned()) CancelDecision(backend.models, model, response.decision_id());
+      flight.Finish(result, &response);
+    };
+  } else {
+    return [&backend, flight](const absl::Status& result, const Response& response) {
+      if (!RetryIfMoved(backend, flight, result)) flight.Finish(result, &response);
+    };
+  }
+}
+
 // Parses the request and handles it; but returns false, having done nothing, if it must be quick
 // and is not.
 template <typename Request, typename Response, Needs kNeeds>
@@ -108,13 +141,11 @@ bool Run(Backend& backend, const Flight& flight, Charge held, bool must_be_quick
     flight.Finish(old);
   } else if constexpr (requires(Response response) { Handle(models, request, response); }) {
     Response response;
-    flight.Finish(Handle(models, request, response), &response);
+    const absl::Status result = Handle(models, request, response);
+    if (!RetryIfMoved(backend, flight, result)) flight.Finish(result, &response);
   } else {
     const absl::Status refusal =
-        Handle(models, request, std::move(held),
-               [flight](const absl::Status& result, const Response& response) {
-                 flight.Finish(result, &response);
-               });
+        Handle(models, request, std::move(held), ReplyTo<Response>(backend, flight, request));
     if (!refusal.ok()) flight.Finish(refusal);
   }
   return true;
@@ -123,20 +154,25 @@ bool Run(Backend& backend, const Flight& flight, Charge held, bool must_be_quick
 struct Route {
   Role role;
   Runs runs;
+  Needs needs;
   bool (*run)(Backend&, const Flight&, Charge, bool);
 };
 
 #define ROUTE(Name, Response, role, runs, needs) \
-  {Role::role, Runs::runs, Run<v1::Name##Request, v1::Response, Needs::needs>},
+  {Role::role, Runs::runs, Needs::needs, Run<v1::Name##Request, v1::Response, Needs::needs>},
 constexpr Route kRoutes[] = {FRESHET_UNARY_CALLS(ROUTE)};
 #undef ROUTE
 
 const Route& RouteOf(Method method) { return kRoutes[static_cast<size_t>(method)]; }
 
-absl::Status Start(Backend& backend, Method method, const Flight& flight) {
-  RETURN_IF_ERROR(
-      Admit(backend, method, backend.access.needs_token() ? flight.call->authorization() : ""));
-  const Route& route = RouteOf(method);
+absl::Status Start(Backend& backend, const Flight& flight) {
+  const Route& route = RouteOf(flight.method);
+  // Looking costs a little, and to a lone server it matters only where the call would change it.
+  if (backend.peers != nullptr || route.needs == Needs::kLearner) {
+    RETURN_IF_ERROR(CheckAddressee(backend, flight.call->addressee()));
+  }
+  RETURN_IF_ERROR(Admit(backend, flight.method,
+                        backend.access.needs_token() ? flight.call->authorization() : ""));
   const size_t size = flight.call->size();
   if (route.runs == Runs::kAtOnceIfQuick && size <= kQuickBytes &&
       route.run(backend, flight, Charge(&backend.pending), /*must_be_quick=*/true)) {
@@ -164,10 +200,43 @@ absl::Status Admit(const Backend& backend, Method method, std::string_view autho
   return backend.stopping ? ServerStopping() : absl::OkStatus();
 }
 
+absl::Status CheckAddressee(const Backend& backend, std::string_view addressee) {
+  const Cluster* const cluster = backend.models.cluster();
+  if (addressee.empty() || (cluster != nullptr && addressee == std::to_string(cluster->id()))) {
+    return absl::OkStatus();
+  }
+  return Untouched(absl::UnavailableError("another server has that address now"));
+}
+
+absl::Status CallSelf(Backend& backend, Method method, const google::protobuf::Message& request) {
+  struct OwnCall final : UnaryCall {
+    std::string_view authorization() const override { return admin; }
+    size_t size() const override { return asked->ByteSizeLong(); }
+    absl::Status Parse(google::protobuf::Message& copy) const override {
+      copy.CopyFrom(*asked);
+      return absl::OkStatus();
+    }
+    void Answer(const google::protobuf::Message&) override { result.set_value(absl::OkStatus()); }
+    void Fail(const absl::Status& error) override { result.set_value(error); }
+
+    const google::protobuf::Message* asked = nullptr;
+    std::string admin;
+    std::promise<absl::Status> result;
+  };
+  auto call = std::make_unique<OwnCall>();
+  call->asked = &request;
+  call->admin = backend.access.AuthorizationFor(Role::kAdmin);
+  std::future<absl::Status> result = call->result.get_future();
+  static CallStats uncounted;
+  RunOnPool(backend, {call.release(), &uncounted, Flight::Clock::now(), method},
+            std::make_shared<Charge>(&backend.pending));
+  return result.get();
+}
+
 void Dispatch(Backend& backend, Protocol protocol, Method method, std::unique_ptr<UnaryCall> call) {
   const Flight flight{call.release(), &backend.stats(protocol, method), Flight::Clock::now(),
                       method};
-  const absl::Status refusal = Start(backend, method, flight);
+  const absl::Status refusal = Start(backend, flight);
   if (!refusal.ok()) flight.Finish(refusal);
 }
 

@@ -48,8 +48,9 @@ class UnaryCall {
   // The value of the header, or empty.
   virtual std::string_view authorization() const = 0;
 
-  // How often other nodes have passed it on.
+  // How often other nodes have passed it on, and the id of the node that the last meant it for.
   virtual int hops() const { return 0; }
+  virtual std::string_view addressee() const { return {}; }
 
   // Of the request, in bytes.
   virtual size_t size() const = 0;
@@ -67,6 +68,12 @@ class UnaryCall {
 // Whether the caller may make the call now. Dispatch checks this too; a front end can ask before it
 // reads the request.
 absl::Status Admit(const Backend& backend, Method method, std::string_view authorization);
+
+// Refuses a call that was passed on to another node, whose address this server has.
+absl::Status CheckAddressee(const Backend& backend, std::string_view addressee);
+
+// Makes a call on the server's own authority, and waits for it.
+absl::Status CallSelf(Backend& backend, Method method, const google::protobuf::Message& request);
 
 // Serves the call, before returning or later on another thread. Never waits.
 void Dispatch(Backend& backend, Protocol protocol, Method method, std::unique_ptr<UnaryCall> call);

@@ -29,12 +29,12 @@ class Forwarding : public std::enable_shared_from_this<Forwarding> {
   // A call that a copy could answer waits no longer than this for a learner that has frozen.
   static constexpr auto kPatienceForAnswer = std::chrono::milliseconds(750);
 
-  void Go(const absl::StatusOr<std::string>& address) {
-    if (!address.ok()) return flight_.Finish(address.status());
-    if (address->empty()) return RunHere();
+  void Go(const absl::StatusOr<Peer>& peer) {
+    if (!peer.ok()) return flight_.Finish(peer.status());
+    if (peer->address.empty()) return RunHere();
     if (flight_.call->abandoned()) return flight_.Finish(absl::CancelledError());
     backend_.peers->Call(
-        *address, kMethodNames[static_cast<size_t>(flight_.method)], need_->caller, request_,
+        *peer, kMethodNames[static_cast<size_t>(flight_.method)], need_->caller, request_,
         *response_, need_->any_copy_will_do() ? std::optional(kPatienceForAnswer) : std::nullopt,
         std::bind_front(&Forwarding::Conclude, shared_from_this()));
   }

@@ -38,10 +38,13 @@ inline Caller CallerOf(const grpc::CallbackServerContext& context) {
 // The status to end a call with. To a node that passed the call on, it says more: see Peers.
 inline grpc::Status Ending(const Backend& backend, grpc::CallbackServerContext& context,
                            const absl::Status& status) {
-  if (backend.peers != nullptr && Hops(context) > 0) {
-    context.AddTrailingMetadata(kWrittenTrailer,
-                                std::to_string(backend.models.cluster()->written()));
+  if ((backend.peers != nullptr || !status.ok()) && Hops(context) > 0) {
     if (IsUntouched(status)) context.AddTrailingMetadata(kUntouchedTrailer, "1");
+    if (backend.peers != nullptr &&
+        CheckAddressee(backend, HeaderOf(context, kAddresseeHeader)).ok()) {
+      context.AddTrailingMetadata(kWrittenTrailer,
+                                  std::to_string(backend.models.cluster()->written()));
+    }
   }
   return ToGrpc(status);
 }
@@ -75,9 +78,10 @@ class GrpcStream : public Stream, public Reactor, public std::enable_shared_from
  public:
   // Makes a Self(backend, args...) and calls its Start, or refuses the call.
   template <typename... Args>
-  static Reactor* Open(Backend& backend, const grpc::CallbackServerContext& context, Role role,
+  static Reactor* Open(Backend& backend, grpc::CallbackServerContext& context, Role role,
                        Args&&... args) {
-    absl::Status status = backend.access.Check(Authorization(context), role);
+    absl::Status status = CheckAddressee(backend, HeaderOf(context, kAddresseeHeader));
+    status.Update(backend.access.Check(Authorization(context), role));
     if (status.ok()) {
       const auto stream = std::make_shared<Self>(backend, std::forward<Args>(args)...);
       status = backend.streams.Add(stream);
@@ -86,7 +90,7 @@ class GrpcStream : public Stream, public Reactor, public std::enable_shared_from
         return stream.get();
       }
     }
-    return new Refusal(status);
+    return new Refusal(Ending(backend, context, status));
   }
 
   void OnDone() final { backend_.streams.Remove(this); }
@@ -99,7 +103,7 @@ class GrpcStream : public Stream, public Reactor, public std::enable_shared_from
  private:
   class Refusal final : public Reactor {
    public:
-    explicit Refusal(const absl::Status& status) { this->Finish(ToGrpc(status)); }
+    explicit Refusal(const grpc::Status& status) { this->Finish(status); }
     void OnDone() override { delete this; }
   };
 };

@@ -17,6 +17,7 @@ class GrpcCall final : public UnaryCall {
 
   std::string_view authorization() const override { return Authorization(context_); }
   int hops() const override { return Hops(context_); }
+  std::string_view addressee() const override { return HeaderOf(context_, kAddresseeHeader); }
   size_t size() const override { return in_.Length(); }
   bool abandoned() const override { return context_.IsCancelled(); }
 

@@ -149,16 +149,15 @@ class ObserveStream final
     first.Parse(FirstBatch()).IgnoreError();  // It is refused where it is decoded.
     const Need need{
         .model = first.message().model(), .needs = Needs::kLearner, .caller = CallerOf(context_)};
-    Place(
-        backend_, std::make_shared<const Need>(need),
-        [self = shared_from_this(), name = need.model](const absl::StatusOr<std::string>& address) {
-          self->Change([&] {
-            self->placed_ = true;
-            self->decoding_ = false;
-            self->learn_error_ = address.status();
-            if (address.ok() && !address->empty()) self->OpenUpstream(*address, name);
+    Place(backend_, std::make_shared<const Need>(need),
+          [self = shared_from_this(), name = need.model](const absl::StatusOr<Peer>& peer) {
+            self->Change([&] {
+              self->placed_ = true;
+              self->decoding_ = false;
+              self->learn_error_ = peer.status();
+              if (peer.ok() && !peer->address.empty()) self->OpenUpstream(*peer, name);
+            });
           });
-        });
   }
 
   const grpc::ByteBuffer& FirstBatch() {
@@ -166,7 +165,7 @@ class ObserveStream final
     return inbox_.front().bytes;
   }
 
-  void OpenUpstream(const std::string& address, const std::string& name) {
+  void OpenUpstream(const Peer& peer, const std::string& name) {
     Peers::Upstream::Listener listener;
     listener.acknowledged = [self = shared_from_this()](const v1::ObserveStreamResponse& totals) {
       self->Change([&] { self->totals_ = totals; });
@@ -179,7 +178,7 @@ class ObserveStream final
         });
       });
     };
-    upstream_ = backend_.peers->OpenStream(address, CallerOf(context_), std::move(listener));
+    upstream_ = backend_.peers->OpenStream(peer, CallerOf(context_), std::move(listener));
   }
 
   // Takes a turn at the inbox. Staying on one thread spares the scheduler, and the caches.

@@ -41,9 +41,10 @@ std::string PathOf(std::string_view method) {
 // One call to a node, which Stop can cancel.
 class Peers::Attempt {
  public:
-  Attempt(Peers& peers, std::string address, const Caller& caller)
-      : peers_(peers), address_(std::move(address)), channel(peers.ChannelTo(address_)) {
+  Attempt(Peers& peers, const Peer& peer, const Caller& caller)
+      : peers_(peers), address_(peer.address), channel(peers.ChannelTo(address_)) {
     if (!caller.authorization.empty()) context->AddMetadata("authorization", caller.authorization);
+    context->AddMetadata(kAddresseeHeader, std::to_string(peer.id));
     context->AddMetadata(kHopsHeader, std::to_string(caller.hops + 1));
     const std::lock_guard lock(peers_.mutex_);
     peers_.calls_.insert(context);
@@ -64,17 +65,17 @@ class Peers::Attempt {
     Outcome outcome{{static_cast<absl::StatusCode>(ending.error_code()), ending.error_message()}};
     const auto& trailers = context->GetServerTrailingMetadata();
     const auto written = trailers.find(kWrittenTrailer);
-    const bool answered =
+    outcome.answered =
         written != trailers.end() &&
         absl::SimpleAtoi({written->second.data(), written->second.size()}, &outcome.written);
     if (trailers.count(kUntouchedTrailer) > 0) {
       outcome.status = Untouched(outcome.status);
-    } else if (!answered && !ending.ok() && !absl::IsUnauthenticated(outcome.status) &&
-               !absl::IsPermissionDenied(outcome.status)) {
-      outcome.status = Error(absl::StatusCode::kUnavailable,
-                             "the call was passed to the model's learner at {}, and failed ({}); "
-                             "send it again with the same id",
-                             address_, ending.error_message());
+    } else if (!outcome.answered) {
+      outcome.status =
+          Error(absl::StatusCode::kUnavailable,
+                "the call was passed to the model's learner at {}, and failed ({}); "
+                "send it again with the same id",
+                address_, ending.ok() ? "another server has that address" : ending.error_message());
     }
     return outcome;
   }
@@ -92,8 +93,8 @@ class Peers::Attempt {
 class Peers::Relay final : public Upstream,
                            public grpc::ClientBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer> {
  public:
-  Relay(Peers& peers, const std::string& address, const Caller& caller, Listener listener)
-      : attempt_(peers, address, caller), listener_(std::move(listener)) {}
+  Relay(Peers& peers, const Peer& peer, const Caller& caller, Listener listener)
+      : attempt_(peers, peer, caller), listener_(std::move(listener)) {}
 
   void Start(std::shared_ptr<Relay> self) {
     self_ = std::move(self);
@@ -188,7 +189,7 @@ bool Peers::IsReady(const std::string& address) {
   return ChannelTo(address)->GetState(/*try_to_connect=*/true) == GRPC_CHANNEL_READY;
 }
 
-void Peers::Call(const std::string& address, std::string_view method, const Caller& caller,
+void Peers::Call(const Peer& peer, std::string_view method, const Caller& caller,
                  const std::string& request, google::protobuf::Message& response,
                  std::optional<std::chrono::milliseconds> timeout,
                  std::function<void(Outcome)> done) {
@@ -197,7 +198,7 @@ void Peers::Call(const std::string& address, std::string_view method, const Call
     grpc::ByteBuffer request, response;
   };
   const grpc::Slice bytes(request);
-  auto* const exchange = new Exchange{{*this, address, caller}, {&bytes, 1}, {}};
+  auto* const exchange = new Exchange{{*this, peer, caller}, {&bytes, 1}, {}};
   grpc::ClientContext& context = *exchange->attempt.context;
   if (timeout.has_value()) context.set_deadline(std::chrono::system_clock::now() + *timeout);
   grpc::GenericStub(exchange->attempt.channel)
@@ -210,16 +211,16 @@ void Peers::Call(const std::string& address, std::string_view method, const Call
                  });
 }
 
-std::shared_ptr<Peers::Upstream> Peers::OpenStream(const std::string& address, const Caller& caller,
+std::shared_ptr<Peers::Upstream> Peers::OpenStream(const Peer& peer, const Caller& caller,
                                                    Upstream::Listener listener) {
-  const auto relay = std::make_shared<Relay>(*this, address, caller, std::move(listener));
+  const auto relay = std::make_shared<Relay>(*this, peer, caller, std::move(listener));
   relay->Start(relay);
   return relay;
 }
 
-Peers::Outcome Peers::Import(const std::string& address, const Caller& caller,
-                             v1::ImportModelRequest first, File& file, v1::Model& response) {
-  const Attempt attempt(*this, address, caller);
+Peers::Outcome Peers::Import(const Peer& peer, const Caller& caller, v1::ImportModelRequest first,
+                             File& file, v1::Model& response) {
+  const Attempt attempt(*this, peer, caller);
   const auto writer =
       v1::Freshet::NewStub(attempt.channel)->ImportModel(attempt.context.get(), &response);
   std::string& chunk = *first.mutable_chunk();

@@ -15,6 +15,7 @@
 
 #include "core/store/file_system.h"
 #include "freshet/v1/freshet.pb.h"
+#include "server/models/cluster.h"
 
 namespace grpc {
 class ByteBuffer;
@@ -25,9 +26,10 @@ class ClientContext;
 
 namespace freshet {
 
-// The header that counts how often a call has been passed on; and the trailers of its answer, with
-// Cluster::written and a mark that it was refused untouched.
+// The headers that count how often a call has been passed on, and name the node that it is for; and
+// the trailers of its answer, with that node's Cluster::written and a mark that it was untouched.
 inline constexpr char kHopsHeader[] = "freshet-hops";
+inline constexpr char kAddresseeHeader[] = "freshet-for";
 inline constexpr char kWrittenTrailer[] = "freshet-written";
 inline constexpr char kUntouchedTrailer[] = "freshet-untouched";
 
@@ -43,6 +45,7 @@ class Peers {
   struct Outcome {
     absl::Status status;  // See IsUntouched.
     uint64_t written = 0;
+    bool answered = false;  // By the node that it was for.
   };
 
   // An ObserveStream at another node.
@@ -69,16 +72,16 @@ class Peers {
   bool IsReady(const std::string& address);
 
   // Fills `response`, which lives until `done` is called.
-  void Call(const std::string& address, std::string_view method, const Caller& caller,
+  void Call(const Peer& peer, std::string_view method, const Caller& caller,
             const std::string& request, google::protobuf::Message& response,
             std::optional<std::chrono::milliseconds> timeout, std::function<void(Outcome)> done);
 
-  std::shared_ptr<Upstream> OpenStream(const std::string& address, const Caller& caller,
+  std::shared_ptr<Upstream> OpenStream(const Peer& peer, const Caller& caller,
                                        Upstream::Listener listener);
 
   // Sends `first`, and then the file. Unlike the rest, it waits.
-  Outcome Import(const std::string& address, const Caller& caller, v1::ImportModelRequest first,
-                 File& file, v1::Model& response);
+  Outcome Import(const Peer& peer, const Caller& caller, v1::ImportModelRequest first, File& file,
+                 v1::Model& response);
 
   // Cancels all calls, now and later, and waits for their callbacks.
   void Stop();

@@ -18,38 +18,35 @@ constexpr auto kPatienceIfOptional = 100ms;
 // A learner that lacks a version may have just been replaced, and not know it yet.
 constexpr auto kPatienceForVersion = 1s;
 
-// Nodes disagree about a lease only for a moment.
-constexpr int kMostHops = 2;
-
 // Nothing if it is too soon to say.
-std::optional<absl::StatusOr<std::string>> Locate(Backend& backend, const Need& need) {
+std::optional<absl::StatusOr<Peer>> Locate(Backend& backend, const Need& need) {
   const Registry& models = backend.models;
   if (backend.stopping) return ServerStopping();
-  if (need.IsMetBy(models)) return "";
+  if (need.IsMetBy(models)) return Peer();
   const std::shared_ptr<LiveModel> live = models.Find(need.model).value_or(nullptr);
   const std::string name(OrDefault(need.model));
   const Cluster::Learner learner = models.cluster()->LearnerOf(live != nullptr       ? live->lease()
                                                                : need.source.empty() ? name
                                                                                      : need.source);
-  const bool elsewhere = !learner.here && !learner.address.empty();
-  if (elsewhere && need.caller.hops < kMostHops && backend.peers->IsReady(learner.address)) {
-    return learner.address;
+  const bool elsewhere = !learner.here && !learner.peer.address.empty();
+  if (elsewhere && need.caller.hops < kMostHops && backend.peers->IsReady(learner.peer.address)) {
+    return learner.peer;
   }
-  if (learner.here && live == nullptr) return "";
+  if (learner.here && live == nullptr) return Peer();
   if (learner.here && live->learning()) {
     const bool waited = std::chrono::steady_clock::now() - need.since > kPatienceForVersion;
-    if (waited || need.min_version == 0) return "";
+    if (waited || need.min_version == 0) return Peer();
   }
 
   const absl::Status problem = models.cluster()->problem();
   if (problem.ok() && !IsOutOfPatience(need)) return std::nullopt;
-  if (need.any_copy_will_do()) return "";
+  if (need.any_copy_will_do()) return Peer();
   RETURN_IF_ERROR(problem);
   if (elsewhere) {
     return Error(absl::StatusCode::kUnavailable,
                  "cannot reach the learner of model {} at {}; if that lasts, check its --advertise "
                  "and this node's --peer-tls-ca",
-                 Quoted(name), learner.address);
+                 Quoted(name), learner.peer.address);
   }
   if (live != nullptr) RETURN_IF_ERROR(live->problem());
   return Error(absl::StatusCode::kUnavailable,
@@ -72,13 +69,13 @@ bool IsOutOfPatience(const Need& need) {
 }
 
 void Place(Backend& backend, std::shared_ptr<const Need> need,
-           std::function<void(const absl::StatusOr<std::string>&)> then) {
+           std::function<void(const absl::StatusOr<Peer>&)> then) {
   if (const auto place = Locate(backend, *need)) return then(*place);
   PlaceAgain(backend, std::move(need), std::move(then));
 }
 
 void PlaceAgain(Backend& backend, std::shared_ptr<const Need> need,
-                std::function<void(const absl::StatusOr<std::string>&)> then) {
+                std::function<void(const absl::StatusOr<Peer>&)> then) {
   backend.workers.PostAt(
       ThreadPool::Time::clock::now() + kBetweenLooks,
       [&backend, need = std::move(need), then = std::move(then)] { Place(backend, need, then); });

@@ -9,6 +9,9 @@
 
 namespace freshet {
 
+// Nodes disagree about a lease only for a moment.
+inline constexpr int kMostHops = 2;
+
 // What a call asks of the node that serves it.
 struct Need {
   // Whether this node can, as far as is quick to tell. It is in a cluster.
@@ -25,15 +28,15 @@ struct Need {
   std::chrono::steady_clock::time_point since = std::chrono::steady_clock::now();
 };
 
-// Calls `then` with the address of a node that is ready for the call, or an empty one for this
+// Calls `then` with a node that is ready for the call, or one with no address for this
 // node. It waits some seconds for a model that is between learners, on a worker and without holding
 // it.
 void Place(Backend& backend, std::shared_ptr<const Need> need,
-           std::function<void(const absl::StatusOr<std::string>&)> then);
+           std::function<void(const absl::StatusOr<Peer>&)> then);
 
 // Does so after a pause, for a call that its node turned out not to be ready for.
 void PlaceAgain(Backend& backend, std::shared_ptr<const Need> need,
-                std::function<void(const absl::StatusOr<std::string>&)> then);
+                std::function<void(const absl::StatusOr<Peer>&)> then);
 
 // Whether a call has waited for as long as it should.
 bool IsOutOfPatience(const Need& need);

@@ -127,8 +127,7 @@ struct Models {
       kept.cluster = node.get();
     }
     ASSIGN_OR_RETURN(registry, Registry::Open(kept));
-    if (node != nullptr) RETURN_IF_ERROR(node->CatchUp(*registry));
-    return ApplyDeclaredModels(options, registry->List().size(), *registry);
+    return node != nullptr ? node->CatchUp(*registry) : absl::OkStatus();
   }
 
   ~Models() {
@@ -251,9 +250,41 @@ class RunningServer final : public Server {
     return absl::OkStatus();
   }
 
-  void Join(const ClusterOptions& options) {
-    if (models_->node == nullptr) return;
-    models_->node->Join(options.advertise.empty() ? address() : options.advertise);
+  // In a cluster the declared models need a learner, which may have to be this node.
+  absl::Status Open(const ServerOptions& options, const Address& address,
+                    const std::optional<Address>& http_address, const http::Tls& tls) {
+    const bool alone = models_->node == nullptr;
+    if (alone) RETURN_IF_ERROR(ApplyDeclaredModels(options, backend_));
+    RETURN_IF_ERROR(ListenForGrpc(options, address, tls));
+    absl::Status status;
+    if (http_address) status = ListenForHttp(options, *http_address, tls);
+    if (status.ok() && !alone) {
+      models_->node->Join(options.cluster.advertise.empty() ? this->address()
+                                                            : options.cluster.advertise);
+      CallOwnAddress(0);
+      status = ApplyDeclaredModels(options, backend_);
+    }
+    if (!status.ok()) Stop().IgnoreError();
+    return status;
+  }
+
+  void CallOwnAddress(int failures) {
+    constexpr int kFailuresToReport = 3;
+    const Peer self{models_->node->address(), models_->node->id()};
+    backend_.peers->Call(self, "Ping", {}, "", pong_, std::chrono::seconds(2),
+                         [this, self, failures](const Peers::Outcome& outcome) {
+                           if (outcome.answered) return models_->node->NoteReachable();
+                           if (backend_.stopping) return;
+                           if (failures == kFailuresToReport) {
+                             spdlog::warn(
+                                 "calls to {} do not reach this node, so it leaves learning to "
+                                 "others; check --advertise and --peer-tls-ca",
+                                 self.address);
+                           }
+                           backend_.workers.PostAt(
+                               ThreadPool::Time::clock::now() + std::chrono::seconds(1),
+                               [this, failures] { CallOwnAddress(failures + 1); });
+                         });
   }
 
   std::string address() const override { return address_.text(); }
@@ -271,12 +302,15 @@ class RunningServer final : public Server {
     }
     if (models_->node != nullptr) {
       models_->node->Leave();
+      // Until they have heard, other nodes pass calls here, and can try again only if told to.
+      std::this_thread::sleep_for(kFlushTime);
       backend_.peers->Stop();
     }
     if (http_ != nullptr) http_->Stop(std::chrono::steady_clock::now() + kFlushTime);
     server_->Shutdown(std::chrono::system_clock::now() + kFlushTime);
     server_.reset();
     backend_.scrapes.Stop();
+    backend_.relays.Stop();
     backend_.disk.Stop();
     backend_.workers.Stop();
     return models_->registry->SaveAll();
@@ -291,6 +325,7 @@ class RunningServer final : public Server {
   std::unique_ptr<http::Handler> routes_;
   std::unique_ptr<http::Listener> http_;
   std::string http_url_;
+  v1::PingResponse pong_;
 };
 
 }  // namespace
@@ -312,14 +347,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
   RETURN_IF_ERROR(models->Open(options));
   auto server = std::make_unique<RunningServer>(std::move(models), std::move(access),
                                                 std::move(peers), options);
-  RETURN_IF_ERROR(server->ListenForGrpc(options, address, tls));
-  if (http_address) {
-    if (absl::Status status = server->ListenForHttp(options, *http_address, tls); !status.ok()) {
-      server->Stop().IgnoreError();
-      return status;
-    }
-  }
-  server->Join(options.cluster);
+  RETURN_IF_ERROR(server->Open(options, address, http_address, tls));
   return server;
 }
 

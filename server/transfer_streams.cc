@@ -18,9 +18,9 @@ class Transfer : public GrpcStream<Self, Reactor> {
 
   void End(const absl::Status& status) { this->Finish(Ending(this->backend_, context_, status)); }
 
-  // Runs a step on a disk thread. An error ends the call.
-  void Then(absl::Status (Self::*step)()) {
-    this->backend_.disk.Post([self = this->shared_from_this(), step] {
+  // Runs a step on a thread that may wait. An error ends the call.
+  void Then(absl::Status (Self::*step)(), ThreadPool Backend::*pool = &Backend::disk) {
+    (this->backend_.*pool).Post([self = this->shared_from_this(), step] {
       if (const absl::Status status = (*self.*step)(); !status.ok()) self->End(status);
     });
   }
@@ -90,17 +90,21 @@ class Import final : public Transfer<Import, grpc::ServerReadReactor<v1::ImportM
     if (context_.IsCancelled()) return absl::CancelledError();
     if (upload_ == nullptr) return InvalidArgument("the stream was empty; send a model file");
     if (backend_.peers == nullptr) return Install();
-    const Need need{.model = name_, .needs = Needs::kLearner, .caller = CallerOf(context_)};
+    Need need{.model = name_, .needs = Needs::kLearner, .caller = CallerOf(context_)};
+    if (need.caller.hops > 0)
+      need.caller.hops = kMostHops;  // Or two nodes' threads might wait for each other.
     Place(backend_, std::make_shared<const Need>(need),
-          [self = shared_from_this()](const absl::StatusOr<std::string>& address) {
-            if (!address.ok()) return self->End(address.status());
-            self->learner_ = *address;
-            self->Then(address->empty() ? &Import::Install : &Import::PassOn);
+          [self = shared_from_this()](const absl::StatusOr<Peer>& peer) {
+            if (!peer.ok()) return self->End(peer.status());
+            self->learner_ = *peer;
+            peer->address.empty() ? self->Then(&Import::Install)
+                                  : self->Then(&Import::PassOn, &Backend::relays);
           });
     return absl::OkStatus();
   }
 
   absl::Status PassOn() {
+    if (context_.IsCancelled()) return absl::CancelledError();
     message_.set_name(name_);
     message_.set_replace(replace_);
     const Peers::Outcome outcome =
@@ -121,7 +125,8 @@ class Import final : public Transfer<Import, grpc::ServerReadReactor<v1::ImportM
 
   v1::Model* const response_;
   v1::ImportModelRequest message_;
-  std::string name_, learner_;
+  std::string name_;
+  Peer learner_;
   bool replace_ = false;
   std::unique_ptr<Registry::Upload> upload_;
 };

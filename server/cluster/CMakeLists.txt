@@ -17,6 +17,6 @@ endif()
 
 freshet_library(freshet_cluster
   SOURCES ${broker} blobs.cc copies.cc leases.cc members.cc node.cc stream_journal.cc
-          stream_store.cc tail.cc trimmer.cc
+          stream_store.cc streams.cc tail.cc trimmer.cc
   PUBLIC freshet_models freshet_cluster_messages absl::flat_hash_map absl::flat_hash_set
   PRIVATE ${nats} absl::strings absl::time)

@@ -13,6 +13,10 @@ absl::StatusOr<Broker::Message> FetchWritten(Broker& broker, const Broker::Strea
     if (message.has_value()) return *std::move(message);
     std::this_thread::sleep_for(std::chrono::milliseconds(5 * i));
   }
+  ASSIGN_OR_RETURN(const std::optional<Broker::Message> last, broker.Last(stream, key));
+  if (last.has_value() && last->sequence >= from) {
+    return absl::UnavailableError("JetStream's replicas are catching up");
+  }
   return Error(absl::StatusCode::kDataLoss, "part of {} is missing from stream {}",
                stream.Subject(key), stream.name);
 }

@@ -2,10 +2,11 @@
 
 #include <spdlog/spdlog.h>
 
-#include <atomic>
+#include <mutex>
 
 #include "core/base/status.h"
 #include "server/cluster/nats_connect.h"
+#include "server/cluster/random_id.h"
 
 namespace freshet {
 namespace {
@@ -25,12 +26,11 @@ constexpr int kDeletionsInFlight = 64;
 absl::Status FromNats(natsStatus status, jsErrCode code = {}) {
   if (status == NATS_OK) return absl::OkStatus();
   if (code == JSStreamWrongLastSequenceErr) return absl::AbortedError("another node wrote first");
-  const bool silent = status == NATS_NO_RESPONDERS || status == NATS_TIMEOUT;
+  if (status == NATS_NO_RESPONDERS || status == NATS_TIMEOUT) {
+    return absl::UnavailableError("JetStream does not answer");
+  }
   return Error(absl::StatusCode::kUnavailable, "{} ({})",
-               silent      ? "JetStream does not answer"
-               : code != 0 ? "JetStream refuses"
-                           : "the NATS broker is away",
-               NatsCause(status));
+               code != 0 ? "JetStream refuses" : "the NATS broker is away", NatsCause(status));
 }
 
 Broker::Message Wrap(NatsMessage message, uint64_t sequence) {
@@ -48,10 +48,35 @@ Broker::Found Fetched(NatsMessage message, natsStatus status, jsErrCode code = {
   return Wrap(std::move(message), sequence);
 }
 
+// libnats 3.4 may still be delivering to a subscription that has ended, and does not hold on to it
+// meanwhile. So each is kept until the connection has been round the broker since. Thread-safe.
+class Retirement {
+ public:
+  explicit Retirement(natsConnection* connection) : connection_(connection) {}
+
+  void Add(NatsSubscription subscription) {
+    natsSubscription_Unsubscribe(subscription.get());
+    const std::lock_guard lock(mutex_);
+    ended_.push_back(std::move(subscription));
+    if (natsConnection_Status(connection_) == NATS_CONN_STATUS_CONNECTED &&
+        natsConnection_FlushTimeout(connection_, kBrokerMilliseconds) == NATS_OK) {
+      ended_.clear();
+    }
+  }
+
+  ~Retirement() { natsConnection_Close(connection_); }
+
+ private:
+  natsConnection* const connection_;
+  std::mutex mutex_;
+  std::vector<NatsSubscription> ended_;
+};
+
 class SubscriptionReader final : public Broker::Reader {
  public:
-  SubscriptionReader(NatsSubscription subscription, bool of_stream)
-      : subscription_(std::move(subscription)), of_stream_(of_stream) {}
+  SubscriptionReader(NatsSubscription subscription, bool of_stream, Retirement& retirement)
+      : subscription_(std::move(subscription)), of_stream_(of_stream), retirement_(retirement) {}
+  ~SubscriptionReader() override { retirement_.Add(std::move(subscription_)); }
 
   Broker::Found Next(std::chrono::milliseconds patience) override {
     NatsMessage message;
@@ -66,16 +91,19 @@ class SubscriptionReader final : public Broker::Reader {
   }
 
  private:
-  const NatsSubscription subscription_;
+  NatsSubscription subscription_;
   const bool of_stream_;
+  Retirement& retirement_;
 };
 
 class NatsBroker final : public Broker {
  public:
   NatsBroker(NatsConnection connection, std::optional<int> replicas)
-      : connection_(std::move(connection)), replicas_(replicas) {
+      : connection_(std::move(connection)), replicas_(replicas) {}
+
+  absl::Status Start() {
     jsOptions options = Options();
-    natsConnection_JetStream(jet_.out(), connection_.get(), &options);
+    return FromNats(natsConnection_JetStream(jet_.out(), connection_.get(), &options));
   }
 
   bool connected() const override {
@@ -97,7 +125,7 @@ class NatsBroker final : public Broker {
     NatsSubscription subscription;
     RETURN_IF_ERROR(FromNats(
         natsConnection_SubscribeSync(subscription.out(), connection_.get(), subject.c_str())));
-    return std::make_unique<SubscriptionReader>(std::move(subscription), false);
+    return std::make_unique<SubscriptionReader>(std::move(subscription), false, retirement_);
   }
 
   absl::StatusOr<Stream> OpenStream(const std::string& name, const std::string& prefix) override {
@@ -109,6 +137,8 @@ class NatsBroker final : public Broker {
     jsStreamConfig config;
     jsStreamConfig_Init(&config);
     config.Name = name.c_str();
+    const std::string identity = fmt::format("Freshet's models ({:016x})", RandomId());
+    config.Description = identity.c_str();
     config.Subjects = subjects;
     config.SubjectsLen = 1;
     config.Storage = js_FileStorage;
@@ -162,6 +192,12 @@ class NatsBroker final : public Broker {
   absl::StatusOr<uint64_t> LastSequence(const Stream& stream) override {
     ASSIGN_OR_RETURN(const StreamInfo info, AskLeader(stream, nullptr));
     return info->State.LastSeq;
+  }
+
+  absl::StatusOr<std::string> Identity(const Stream& stream) override {
+    ASSIGN_OR_RETURN(const StreamInfo info, AskLeader(stream, nullptr));
+    const char* const description = info->Config->Description;
+    return description != nullptr ? description : "";
   }
 
   Found Last(const Stream& stream, std::string_view key) override {
@@ -235,7 +271,9 @@ class NatsBroker final : public Broker {
       for (; in_flight > 0; --in_flight) RETURN_IF_ERROR(await(*replies).status());
     }
     for (; in_flight > 0; --in_flight) RETURN_IF_ERROR(await(*replies).status());
-    return absl::OkStatus();
+    ASSIGN_OR_RETURN(next, First(stream, key, 1));
+    if (!next.has_value() || next->sequence > through) return absl::OkStatus();
+    return absl::UnavailableError("JetStream has not deleted them");
   }
 
  private:
@@ -294,11 +332,12 @@ class NatsBroker final : public Broker {
         subscription.out(), jet_.get(), stream.Subject(pattern).c_str(), nullptr, &options, &code);
     RETURN_IF_ERROR(FromNats(status, code));
     natsSubscription_SetPendingLimits(subscription.get(), -1, -1);  // Flow control bounds it.
-    return std::make_unique<SubscriptionReader>(std::move(subscription), true);
+    return std::make_unique<SubscriptionReader>(std::move(subscription), true, retirement_);
   }
 
   const NatsConnection connection_;
   NatsOwned<jsCtx, jsCtx_Destroy> jet_;
+  Retirement retirement_{connection_.get()};
   std::optional<int> replicas_;  // Used only while starting.
 };
 
@@ -306,7 +345,9 @@ class NatsBroker final : public Broker {
 
 absl::StatusOr<std::unique_ptr<Broker>> Broker::Connect(const ClusterOptions& options) {
   ASSIGN_OR_RETURN(NatsConnection connection, ConnectToNats(options));
-  return std::make_unique<NatsBroker>(std::move(connection), options.replicas);
+  auto broker = std::make_unique<NatsBroker>(std::move(connection), options.replicas);
+  RETURN_IF_ERROR(broker->Start());
+  return broker;
 }
 
 }  // namespace freshet

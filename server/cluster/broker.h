@@ -67,7 +67,8 @@ class Broker {
                                           std::string_view data,
                                           std::optional<uint64_t> after = {}) = 0;
 
-  // These ask the stream's leader.
+  // These ask the stream's leader. Its identity changes only if it is created again.
+  virtual absl::StatusOr<std::string> Identity(const Stream& stream) = 0;
   virtual absl::StatusOr<uint64_t> LastSequence(const Stream& stream) = 0;
   virtual Found Last(const Stream& stream, std::string_view key) = 0;
   virtual absl::StatusOr<std::vector<std::string>> Keys(const Stream& stream,

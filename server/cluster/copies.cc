@@ -39,13 +39,15 @@ Copies::Copies(Streams& streams, Registry& models, uint64_t after)
 
 void Copies::Receive(const Broker::Message& message) {
   const auto name = NameFromStored(message.subject.substr(streams_.journals.prefix.size()));
-  if (!name.has_value()) return;
+  if (!name.has_value() || !streams_.loss().ok()) return;
   // One that cannot be read fits nowhere, so the model is loaded, and that says what is wrong.
   const auto stored =
       std::make_shared<const Stored>(Stored::Parse(message).value_or(Stored{message.sequence, {}}));
   const wire::Entry& entry = stored->entry;
   if (streams_.IsOwn(entry.writer())) {
-    if (entry.has_manifest()) trimmer_.Add(*name, message.sequence, entry.manifest());
+    if (!entry.has_manifest()) return;
+    trimmer_.Add(*name, message.sequence, entry.manifest());
+    streams_.unsettled = true;
     return;
   }
   while (queued_ > kMostQueuedBytes) std::this_thread::sleep_for(1ms);
@@ -61,12 +63,12 @@ void Copies::Receive(const Broker::Message& message) {
 void Copies::Follow(LiveModel& model, const Stored& stored) {
   CopyStore& store = StoreOf(model);
   StreamJournal& journal = store.entries();
-  if (!journal.diverged() && stored.sequence <= journal.position()) return;
+  if (!journal.adrift() && stored.sequence <= journal.position()) return;
   if (stored.entry.has_manifest()) streams_.unsettled = true;
   model.SetLearning(false);
   journal.Abandon();
-  if (journal.diverged() || stored.entry.replaces() || !journal.Fits(stored) ||
-      !model.Current().ok()) {
+  if (journal.standing() != StreamJournal::Standing::kInStep || stored.entry.replaces() ||
+      !journal.Fits(stored)) {
     return Reload(model);
   }
   store.outrun_since_.reset();
@@ -85,10 +87,11 @@ void Copies::Follow(LiveModel& model, const Stored& stored) {
 void Copies::Reload(LiveModel& model) {
   CopyStore& store = StoreOf(model);
   model.SetLearning(false);
-  if (!store.entries().diverged()) store.applied_ = Time::clock::now();
-  store.entries().Diverge();
+  if (!store.entries().adrift()) store.applied_ = Time::clock::now();
+  store.entries().SetStanding(StreamJournal::Standing::kAdrift);
   if (Time::clock::now() < store.next_load_) return;  // Tend comes back to it.
   const absl::StatusOr<bool> exists = model.Load();
+  store.load_failed_ = !exists.ok();
   if (!exists.ok()) store.next_load_ = Time::clock::now() + kBetweenLoads;
   store.outrun_since_.reset();
   store.lag_seconds_ = 0;
@@ -97,13 +100,14 @@ void Copies::Reload(LiveModel& model) {
 }
 
 bool Copies::HoldsBackStream(const StreamJournal& journal) const {
-  return received_ > journal.position() + kMostEntriesBehind && journal.state().bytes == 0;
+  return received_ > journal.position() + kMostEntriesBehind &&
+         journal.standing() == StreamJournal::Standing::kInStep && journal.state().bytes == 0;
 }
 
 bool Copies::Tend(const std::shared_ptr<LiveModel>& model, bool learn) {
   CopyStore& store = StoreOf(*model);
   const StreamJournal& journal = store.entries();
-  if (!journal.diverged() && !journal.waiting() && learn == model->learning() &&
+  if (!journal.adrift() && !journal.waiting() && learn == model->learning() &&
       !(learn && HoldsBackStream(journal))) {
     return !store.tending_;
   }
@@ -124,7 +128,7 @@ void Copies::Settle(LiveModel& model, bool learn) {
     model.SetLearning(false);
     journal.Abandon();
   }
-  if (journal.diverged()) {
+  if (journal.adrift()) {
     Reload(model);
   } else if (journal.waiting()) {
     model.ProbeJournal();
@@ -138,7 +142,7 @@ void Copies::Settle(LiveModel& model, bool learn) {
 // It is refused until this node has applied all that the last learner wrote.
 void Copies::Lead(LiveModel& model) {
   CopyStore& store = StoreOf(model);
-  if (store.Restate().ok()) {
+  if (store.entries().standing() == StreamJournal::Standing::kDamaged || store.Restate().ok()) {
     store.outrun_since_.reset();
     model.SetLearning(true);
     spdlog::debug("this node now learns model {}", Quoted(model.name()));
@@ -154,6 +158,7 @@ void Copies::Lead(LiveModel& model) {
 absl::Status Copies::Audit() {
   const std::vector<std::shared_ptr<LiveModel>> known = models_.List();
   ASSIGN_OR_RETURN(const auto keys, streams_.broker.Keys(streams_.journals, "*"));
+  RETURN_IF_ERROR(streams_.CheckIdentity());
   std::set<std::string> unknown;
   for (const std::string& key : keys) {
     if (auto name = NameFromStored(key)) unknown.insert(*std::move(name));
@@ -169,7 +174,7 @@ absl::Status Copies::Audit() {
     ASSIGN_OR_RETURN(const auto last, streams_.broker.Last(streams_.journals, StoredName(name)));
     if (!last.has_value()) continue;
     const wire::Entry entry = Stored::Parse(*last).value_or(Stored()).entry;
-    if (IsDeletion(entry)) {
+    if (entry.manifest().deleted()) {
       trimmer_.Add(name, last->sequence, entry.manifest());  // Its learner may not have lived to.
     } else if (!streams_.IsOwn(entry.writer())) {
       Tend(models_.Adopt(name), /*learn=*/false);
@@ -222,7 +227,7 @@ double Copies::LagSeconds(const LiveModel& model) {
   if (model.learning()) return 0;
   const CopyStore& store = StoreOf(model);
   const std::chrono::duration<double> age = Time::clock::now() - store.applied_.load();
-  if (store.entries().diverged()) return age.count();
+  if (store.entries().adrift()) return age.count();
   return age < kLagFades ? store.lag_seconds_.load() : 0;
 }
 

@@ -20,7 +20,7 @@ class CopyStore final : public StreamStore {
 
   using Time = std::chrono::steady_clock::time_point;
 
-  std::atomic<bool> tending_ = false;
+  std::atomic<bool> tending_ = false, load_failed_ = false;
   std::atomic<Time> applied_ = Time::clock::now();  // When it was last known to be in step.
   std::atomic<double> lag_seconds_ = 0;
 
@@ -53,7 +53,12 @@ class Copies {
   static double LagSeconds(const LiveModel& model);
 
   // Whether the copy has been loaded, or found to be damaged.
-  static bool IsLoaded(const LiveModel& model) { return !StoreOf(model).entries().diverged(); }
+  static bool IsLoaded(const LiveModel& model) { return !StoreOf(model).entries().adrift(); }
+
+  // Whether loading it has failed.
+  static bool IsUnloadable(const LiveModel& model) {
+    return StoreOf(model).load_failed_ && !model.problem().ok();
+  }
 
  private:
   using Time = CopyStore::Time;

@@ -2,7 +2,7 @@
 
 #include "core/base/hash.h"
 #include "server/cluster/pace.h"
-#include "server/cluster/streams.h"
+#include "server/cluster/random_id.h"
 
 namespace freshet {
 namespace {
@@ -23,7 +23,7 @@ constexpr auto kDeaf = 2s;
 const Members::Member* Members::View::Preferred(std::string_view lease) const {
   const uint64_t seed = Hash(lease);
   const auto best = std::ranges::max_element(members, {}, [&](const Member& member) {
-    return std::pair(Hash(member.address, seed), member.id);
+    return std::tuple(member.fit, Hash(member.address, seed), member.id);
   });
   return best != members.end() ? &*best : nullptr;
 }
@@ -99,8 +99,9 @@ void Members::Hear(const wire::Heartbeat& beat) {
     });
   }
   Heard& heard = heard_[beat.node()];
-  if (!beat.whole() || !heard.beat.whole()) heard.whole_since = tick_;
-  const bool news = beat.leaving() || beat.address() != heard.beat.address();
+  if (!beat.fit() || !heard.beat.fit()) heard.fit_since = tick_;
+  const bool news =
+      beat.leaving() || beat.fit() != heard.beat.fit() || beat.address() != heard.beat.address();
   heard.beat = beat;
   heard.last_tick = tick_;
   if (news || beat.node() == id_) Publish();
@@ -116,8 +117,9 @@ void Members::Publish() {
       view->left.push_back(id);
     } else if (!heard.beat.address().empty()) {
       const bool steady =
-          tick_ >= heard.whole_since + kTicksToSteady && tick_ < heard.last_tick + kTicksToHear;
-      view->members.push_back({id, heard.beat.address(), heard.beat.leases(), steady});
+          tick_ >= heard.fit_since + kTicksToSteady && tick_ < heard.last_tick + kTicksToHear;
+      view->members.push_back(
+          {id, heard.beat.address(), heard.beat.leases(), heard.beat.fit(), steady});
     }
   }
   std::ranges::stable_sort(view->members, {}, &Member::address);
@@ -126,7 +128,7 @@ void Members::Publish() {
   const std::shared_ptr<const View> before = std::exchange(view_, view);
   lock.unlock();
   const auto same = [](const Member& a, const Member& b) {
-    return a.id == b.id && a.steady == b.steady;
+    return a.id == b.id && a.fit == b.fit && a.steady == b.steady;
   };
   if (before->listened_long != view->listened_long ||
       !std::ranges::equal(before->members, view->members, same)) {

@@ -20,11 +20,13 @@ class Members {
     uint64_t id;
     std::string address;
     uint32_t leases;
-    bool steady;  // It has been up and whole for long enough to be handed leases.
+    bool fit;
+    bool steady;  // It has been fit for long enough to be handed leases.
   };
 
   struct View {
-    // Of those that take calls, the one that should hold the lease. Null if there is none.
+    // Of those that take calls, the one that should hold the lease: a fit one, if any is. Null if
+    // there is none.
     const Member* Preferred(std::string_view lease) const;
     const Member* Find(uint64_t id) const;
 
@@ -54,7 +56,7 @@ class Members {
  private:
   struct Heard {
     wire::Heartbeat beat;
-    uint64_t last_tick = 0, whole_since = 0;
+    uint64_t last_tick = 0, fit_since = 0;
   };
 
   void Listen(const std::stop_token& stop);

@@ -65,7 +65,7 @@ std::string NatsCause(natsStatus status) {
   natsStatus last = NATS_OK;
   const char* detail = nats_GetLastError(&last);
   std::string_view cause =
-      detail != nullptr && last == status ? detail : natsStatus_GetText(status);
+      detail != nullptr && *detail != '\0' && last == status ? detail : natsStatus_GetText(status);
   if (const size_t place = cause.find("): "); cause.starts_with('(') && place != cause.npos) {
     cause.remove_prefix(place + 3);  // A line of libnats's source.
   }
@@ -77,8 +77,16 @@ absl::StatusOr<NatsConnection> ConnectToNats(const ClusterOptions& options) {
   std::vector<const char*> urls;
   urls.reserve(options.urls.size());
   for (const std::string& url : options.urls) urls.push_back(url.c_str());
-  natsOptions_Create(settings.out());
-  natsOptions_SetServers(settings.get(), urls.data(), static_cast<int>(urls.size()));
+  const auto is_cut = [](const std::string& url) {
+    return url.find('@') != url.npos && url.find("://") == url.npos;
+  };
+  if (std::ranges::any_of(options.urls, is_cut) || natsOptions_Create(settings.out()) != NATS_OK ||
+      natsOptions_SetServers(settings.get(), urls.data(), static_cast<int>(urls.size())) !=
+          NATS_OK) {
+    return InvalidArgument(
+        "--nats is not a list of URLs; start each with nats:// or tls://, and put no comma in a "
+        "password");
+  }
   natsOptions_SetName(settings.get(), options.name.c_str());
   // Callers find out for themselves, and the default would print to stderr.
   natsOptions_SetErrorHandler(

@@ -3,6 +3,8 @@
 #include <absl/strings/ascii.h>
 #include <spdlog/spdlog.h>
 
+#include <span>
+
 #include "core/store/model_name.h"
 #include "server/cluster/copies.h"
 #include "server/cluster/leases.h"
@@ -89,16 +91,23 @@ class NatsNode final : public ClusterNode {
     });
   }
 
+  void NoteReachable() override { reachable_ = streams_->unsettled = true; }
+
   void Leave() override {
     auditor_ = {};
     steward_ = {};
     if (copies_.has_value()) copies_->Stop();
     if (Registry* const models = std::exchange(models_, nullptr)) {
-      const auto all = models->List();
-      for (const auto& model : all) {
-        model->WhenJournaled([&live = *model] { live.SetLearning(false); });
+      // Shadows go on until their sources have stopped.
+      auto all = models->List();
+      const auto shadows = std::partition(
+          all.begin(), all.end(), [](const auto& model) { return model->source().empty(); });
+      for (const auto group : {std::span(all.begin(), shadows), std::span(shadows, all.end())}) {
+        for (const auto& model : group) {
+          model->WhenJournaled([&live = *model] { live.SetLearning(false); });
+        }
+        for (const auto& model : group) model->Flush().IgnoreError();
       }
-      for (const auto& model : all) model->Flush().IgnoreError();
     }
     if (members_.has_value()) members_->Leave();
   }
@@ -111,8 +120,8 @@ class NatsNode final : public ClusterNode {
     const auto view = members_->view();
     const Members::Member* const holder = view->Find(leases_->HolderOf(lease).node);
     const Members::Member* const learner = holder != nullptr ? holder : view->Preferred(lease);
-    if (learner == nullptr) return {};
-    return {learner->address, learner->id == members_->self(), holder != nullptr};
+    if (learner == nullptr || !streams_->loss().ok()) return {};
+    return {{learner->address, learner->id}, learner->id == id(), holder != nullptr};
   }
 
   uint64_t written() const override { return streams_->written(); }
@@ -123,6 +132,7 @@ class NatsNode final : public ClusterNode {
 
   double LagSeconds(const LiveModel& model) const override { return Copies::LagSeconds(model); }
 
+  uint64_t id() const override { return members_->self(); }
   std::string address() const override { return joined_ ? address_ : ""; }
 
   std::vector<Node> Nodes() const override {
@@ -133,6 +143,7 @@ class NatsNode final : public ClusterNode {
   }
 
   absl::Status problem() const override {
+    RETURN_IF_ERROR(streams_->loss());
     if (data_->connected() && members_->view()->hears_itself) return absl::OkStatus();
     return absl::UnavailableError(
         "the NATS broker is away, so nothing can be learned; predictions go on, and learning "
@@ -179,8 +190,10 @@ class NatsNode final : public ClusterNode {
     bool was_well = true;
     while (Pause(stop, kRound)) {
       copies_->RunOverdue();
+      if (!streams_->loss().ok()) return Retire(stop);
       if (joined_ && was_well != problem().ok()) {
         was_well = !was_well;
+        if (was_well && absl::IsFailedPrecondition(streams_->CheckIdentity())) continue;
         was_well ? spdlog::info("the NATS broker is back")
                  : spdlog::error("{}", Message(problem()));
       }
@@ -190,13 +203,26 @@ class NatsNode final : public ClusterNode {
     }
   }
 
+  // It goes on answering from its copies, and has no more part in the cluster.
+  void Retire(const std::stop_token& stop) {
+    spdlog::error("{}", Message(streams_->loss()));
+    members_->Leave();
+    for (const auto& model : models_->List()) model->SetLearning(false);
+    while (Pause(stop, kRound)) copies_->RunOverdue();
+  }
+
   // Returns whether all is as it should be.
   bool TendAll(const std::stop_token& stop) {
     const auto view = members_->view();
     std::map<std::string, std::vector<std::shared_ptr<LiveModel>>> by_lease;
-    bool whole = joined_;
+    const bool was_over_cap = std::exchange(over_cap_, models_->IsOverCap());
+    if (over_cap_ && !was_over_cap) {
+      spdlog::warn(
+          "the models are past this node's --max-memory, so others will learn them; raise it");
+    }
+    bool fit = reachable_ && !over_cap_;
     for (auto& model : models_->List()) {
-      whole &= Copies::IsLoaded(*model) && model->Current().ok();
+      fit &= !Copies::IsUnloadable(*model);
       by_lease[model->lease()].push_back(std::move(model));
     }
     bool settled = true, may_write = true;
@@ -208,7 +234,7 @@ class NatsNode final : public ClusterNode {
     }
     members_->Say([&](wire::Heartbeat& beat) {
       beat.set_leases(learned);
-      beat.set_whole(whole);
+      beat.set_fit(fit);
     });
     if (joined_ && LearnerOf(kDefaultModel).here) settled &= models_->EnsureDefault().ok();
     return settled;
@@ -226,11 +252,23 @@ class NatsNode final : public ClusterNode {
         wanted && holder.node != self && (holder.node == 0 || view.IsGone(holder.node));
     const bool give = holder.node == self && preferred != nullptr && !wanted && preferred->steady;
 
+    // A source learns only while its shadows do, so that they miss nothing.
+    bool source_learns = false, shadows_learn = true;
+    for (const auto& model : models) {
+      if (model->name() == lease) {
+        source_learns = model->learning();
+      } else {
+        shadows_learn &= model->learning() || !model->problem().ok();
+      }
+    }
     bool settled = true;
     for (const auto& model : models) {
       // A model that has just been created here goes on learning while the lease is taken.
-      const bool learn = take ? model->learning() : holder.node == self && !give;
-      settled &= copies_->Tend(model, learn);
+      const bool wanted_here = take ? model->learning() : holder.node == self && !give;
+      const bool learn = model->name() == lease
+                             ? wanted_here && (shadows_learn || source_learns)
+                             : wanted_here || (source_learns && model->learning());
+      settled &= copies_->Tend(model, learn) && learn == wanted_here;
     }
     if (!take && !give) return settled;
     if (may_write && settled) {
@@ -247,7 +285,8 @@ class NatsNode final : public ClusterNode {
   std::optional<Copies> copies_;
   Registry* models_ = nullptr;
   std::string address_;
-  std::atomic<bool> joined_ = false;
+  std::atomic<bool> joined_ = false, reachable_ = false;
+  bool over_cap_ = false;  // The steward's.
   std::jthread steward_, auditor_;
 };
 

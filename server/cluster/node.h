@@ -18,6 +18,10 @@ class ClusterNode : public Cluster {
   // Tells the other nodes that this one takes calls at this address, and takes its share of leases.
   virtual void Join(const std::string& address) = 0;
 
+  // Until it is known that calls to that address come here, it takes only leases that no other
+  // will.
+  virtual void NoteReachable() = 0;
+
   // Gives up its leases, and leaves the registry alone from then on. Safe at any step.
   virtual void Leave() = 0;
 };

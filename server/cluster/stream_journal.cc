@@ -14,7 +14,7 @@ constexpr size_t kEntryBytes = 128;
 // Enough for a broker to hand over in good order, but not for an election after it dies.
 constexpr auto kPatienceToSend = std::chrono::milliseconds(500);
 
-absl::Status Diverged() {
+absl::Status Adrift() {
   return absl::UnavailableError("another node has taken it over, or this one is loading it");
 }
 
@@ -51,6 +51,7 @@ absl::Status StreamJournal::Append(Model& model) {
 }
 
 absl::Status StreamJournal::Mark(wire::Manifest manifest, uint64_t bytes_covered, bool replaces) {
+  if (standing_ == Standing::kDamaged && !replaces) return absl::DataLossError("it is damaged");
   RETURN_IF_ERROR(SendPatiently());
   manifest.set_journal_bytes(replaces ? 0 : state_.bytes - bytes_covered);
   if (manifest.journal_bytes() == 0) manifest.set_covers(state_.position);
@@ -59,7 +60,8 @@ absl::Status StreamJournal::Mark(wire::Manifest manifest, uint64_t bytes_covered
   entry.set_replaces(replaces);
   *entry.mutable_manifest() = std::move(manifest);
   absl::Status status = SendPatiently();
-  if (replaces && !status.ok()) Diverge();  // Either model may be the one now.
+  // After a failure, either model may be the one.
+  if (replaces) SetStanding(status.ok() ? Standing::kInStep : Standing::kAdrift);
   return status;
 }
 
@@ -74,16 +76,16 @@ absl::Status StreamJournal::SendPatiently() {
 }
 
 absl::Status StreamJournal::Send() {
-  if (diverged_) {
+  if (adrift()) {
     DropWaiting();
-    return Diverged();
+    return Adrift();
   }
   for (; !waiting_.empty(); waiting_.pop_front()) {
     const absl::StatusOr<uint64_t> sequence = SendOne(waiting_.front());
     if (absl::IsAborted(sequence.status())) {
       Abandon();
       DropWaiting();
-      return Diverged();
+      return Adrift();
     }
     if (!sequence.ok()) {
       any_waiting_ = streams_.unsettled = true;
@@ -145,7 +147,7 @@ std::optional<std::string> StreamJournal::Take(const Stored& stored) {
 
 void StreamJournal::Restart(State state) {
   ++stint_;
-  diverged_ = true;
+  standing_ = Standing::kAdrift;
   DropWaiting();
   partial_.clear();
   const uint64_t writer = RandomId();
@@ -154,10 +156,13 @@ void StreamJournal::Restart(State state) {
   state_ = std::move(state);
 }
 
-void StreamJournal::Diverge() { diverged_ = streams_.unsettled = true; }
+void StreamJournal::SetStanding(Standing standing) {
+  standing_ = standing;
+  streams_.unsettled = true;
+}
 
 void StreamJournal::Abandon() {
-  if (!std::ranges::all_of(waiting_, &wire::Entry::has_manifest)) Diverge();
+  if (!std::ranges::all_of(waiting_, &wire::Entry::has_manifest)) SetStanding(Standing::kAdrift);
 }
 
 void StreamJournal::DropWaiting() {

@@ -10,10 +10,6 @@
 
 namespace freshet {
 
-inline bool IsDeletion(const wire::Entry& entry) {
-  return entry.has_manifest() && entry.manifest().snapshots().empty();
-}
-
 // An entry and where it lies in the stream.
 struct Stored {
   static absl::StatusOr<Stored> Parse(const Broker::Message& message);
@@ -25,12 +21,18 @@ struct Stored {
 // A model's journal as the entries on one subject, and how far this node has got in them.
 //
 // Each entry is accepted only if it follows the one that its writer had got to. So of two nodes
-// that both think that they learn the model, one is refused, whatever the leases say. It has then
-// diverged: it writes no more until it has loaded the model again.
+// that both think that they learn the model, one is refused, whatever the leases say. It is then
+// adrift: it writes no more until it has loaded the model again.
 //
 // For the model's learner, but the const methods are for any thread.
 class StreamJournal final : public Journal {
  public:
+  enum class Standing {
+    kAdrift,  // This node's copy is not what the entries say, if it has one. It cannot write.
+    kInStep,
+    kDamaged,  // The entries make no model. It can write only what replaces them.
+  };
+
   // What the entries so far amount to.
   struct State {
     uint64_t position = 0, manifest_sequence = 0;
@@ -57,12 +59,11 @@ class StreamJournal final : public Journal {
   std::optional<std::string> Take(const Stored& stored);
   bool Fits(const Stored& stored) const;
 
-  // Starts afresh as a new writer, though not one that may write until Resume.
+  // Starts afresh as a new writer, adrift.
   void Restart(State state);
-  void Resume() { diverged_ = false; }
-  void Diverge();
+  void SetStanding(Standing standing);
 
-  // Stops trying to write the model's changes. If any are waiting, it has diverged.
+  // Stops trying to write the model's changes. If any are waiting, it is adrift.
   void Abandon();
 
   // Changes whenever this node's copy may have changed other than by learning.
@@ -70,7 +71,8 @@ class StreamJournal final : public Journal {
 
   State state() const;
   uint64_t position() const;
-  bool diverged() const { return diverged_; }
+  Standing standing() const { return standing_; }
+  bool adrift() const { return standing_ == Standing::kAdrift; }
   bool waiting() const { return any_waiting_; }
 
   // Nothing if the subject is empty.
@@ -89,7 +91,8 @@ class StreamJournal final : public Journal {
   std::deque<wire::Entry> waiting_;  // The first may have been written.
   std::string partial_;              // Of another node's record.
   std::atomic<uint64_t> stint_ = 0;
-  std::atomic<bool> diverged_ = true, any_waiting_ = false;
+  std::atomic<Standing> standing_ = Standing::kAdrift;
+  std::atomic<bool> any_waiting_ = false;
 
   mutable std::mutex mutex_;  // Only the learner changes the state.
   State state_;

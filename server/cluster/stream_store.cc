@@ -28,6 +28,10 @@ void KeepOlder(const wire::Manifest& older, wire::Manifest& manifest) {
   }
 }
 
+uint64_t ManifestOf(const Stored& stored) {
+  return stored.entry.has_manifest() ? stored.sequence : stored.entry.manifest_sequence();
+}
+
 }  // namespace
 
 StreamStore::StreamStore(Streams& streams, std::string_view name, DataFolder& scratch)
@@ -39,26 +43,26 @@ StreamStore::StreamStore(Streams& streams, std::string_view name, DataFolder& sc
 
 absl::StatusOr<std::unique_ptr<Model>> StreamStore::Load(MemoryBudget* budget) {
   journal_->Restart(journal_->state());  // What it wrote before is now news like any other's.
-  ASSIGN_OR_RETURN(const std::optional<Stored> last, journal_->Last());
-  if (!last.has_value() || IsDeletion(last->entry)) return nullptr;
-  absl::StatusOr<std::unique_ptr<Model>> model = Read(*last, budget);
-  if (absl::IsDataLoss(model.status())) {
+  ASSIGN_OR_RETURN(const auto last, streams_.broker.Last(streams_.journals, key_));
+  RETURN_IF_ERROR(streams_.CheckIdentity());
+  if (!last.has_value()) return nullptr;
+  const absl::StatusOr<Stored> stored = Stored::Parse(*last);
+  if (stored.ok() && stored->entry.manifest().deleted()) return nullptr;
+  absl::StatusOr<std::unique_ptr<Model>> model =
+      stored.ok() ? Read(*stored, budget) : stored.status();
+  if (model.ok()) journal_->SetStanding(StreamJournal::Standing::kInStep);
+  if (!absl::IsDataLoss(model.status())) return model;
+
+  if (stored.ok()) {
     ASSIGN_OR_RETURN(const std::optional<Stored> now, journal_->Last());
-    const auto manifest_of = [](const Stored& stored) {
-      return stored.entry.has_manifest() ? stored.sequence : stored.entry.manifest_sequence();
-    };
-    if (!now.has_value() || manifest_of(*now) != manifest_of(*last)) {
+    if (!now.has_value() || ManifestOf(*now) != ManifestOf(*stored)) {
       return absl::UnavailableError("it was trimmed while this node read it");
     }
-    // With records that are unaccounted for, no manifest will claim to cover them.
-    StreamJournal::State state = journal_->state();
-    state.position = now->sequence;
-    ++state.bytes;
-    journal_->Restart(std::move(state));
-  } else {
-    RETURN_IF_ERROR(model.status());
   }
-  journal_->Resume();
+  StreamJournal::State state = journal_->state();
+  state.position = last->sequence;
+  journal_->Restart(std::move(state));
+  journal_->SetStanding(StreamJournal::Standing::kDamaged);
   return model;
 }
 
@@ -71,7 +75,8 @@ absl::StatusOr<std::unique_ptr<Model>> StreamStore::Read(const Stored& last, Mem
     ASSIGN_OR_RETURN(marked, Stored::Parse(message));
   }
   const wire::Manifest& manifest = marked.entry.manifest();
-  if (manifest.snapshots().empty()) return absl::DataLossError("its manifest is missing");
+  if (marked.sequence != ManifestOf(last) || manifest.snapshots().empty())
+    return absl::DataLossError("its manifest is missing");
   journal_->Restart({manifest.covers(), marked.sequence, manifest, 0});
 
   ASSIGN_OR_RETURN(const auto snapshot, Download(manifest.snapshots(0).blob()));
@@ -116,13 +121,14 @@ absl::Status StreamStore::Apply(std::string record, Model& model) {
 }
 
 absl::Status StreamStore::Create() {
+  RETURN_IF_ERROR(streams_.loss());
   ASSIGN_OR_RETURN(const std::optional<Stored> last, journal_->Last());
-  if (last.has_value() && !IsDeletion(last->entry)) {
+  if (last.has_value() && !last->entry.manifest().deleted()) {
     return absl::AlreadyExistsError(
         "another node has just created a model of that name; update it, or choose another name");
   }
   journal_->Restart({last.has_value() ? last->sequence : 0, 0, {}, 0});
-  journal_->Resume();
+  journal_->SetStanding(StreamJournal::Standing::kInStep);
   return absl::OkStatus();
 }
 
@@ -178,6 +184,7 @@ absl::Status StreamStore::Restate() {
 absl::Status StreamStore::Remove() {
   if (journal_->position() == 0) return absl::NotFoundError("the model was never stored");
   wire::Manifest none;
+  none.set_deleted(true);
   ASSIGN_OR_RETURN(const uint64_t through, streams_.broker.LastSequence(streams_.snapshots));
   none.set_blobs_through(through);
   return journal_->Mark(none, 0, /*replaces=*/true);

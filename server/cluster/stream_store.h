@@ -30,7 +30,9 @@ class StreamStore : public ModelStore {
   absl::StatusOr<std::unique_ptr<File>> OpenSnapshot(uint64_t id) const override;
   absl::StatusOr<std::unique_ptr<Model>> LoadSnapshot(uint64_t id,
                                                       MemoryBudget* budget) const override;
-  std::string_view advice() const override { return "see that NATS is up and has room"; }
+  std::string_view advice() const override {
+    return "see that NATS is up and has room (max_file_store), and that this node's --data-dir has";
+  }
 
   StreamJournal& entries() const { return *journal_; }
 

@@ -4,17 +4,11 @@
 
 #include <atomic>
 #include <mutex>
-#include <random>
 
 #include "server/cluster/broker.h"
+#include "server/cluster/random_id.h"
 
 namespace freshet {
-
-// Never 0.
-inline uint64_t RandomId() {
-  std::random_device device;
-  return uint64_t{device()} << 32 | device() | 1;
-}
 
 // A cluster's two streams, and what a node's models share in using them. Thread-safe.
 class Streams {
@@ -40,6 +34,12 @@ class Streams {
     written_ = std::max<uint64_t>(written_, sequence);
   }
 
+  // FAILED_PRECONDITION, from then on, once the journal stream is not the one that it was at the
+  // first check. What this node holds may then be the only copies, so nothing must be made to match
+  // it.
+  absl::Status CheckIdentity();
+  absl::Status loss() const;
+
   Broker& broker;
   const Broker::Stream journals, snapshots;
 
@@ -49,7 +49,9 @@ class Streams {
  private:
   mutable std::mutex mutex_;
   absl::flat_hash_set<uint64_t> writers_;
+  std::optional<std::string> identity_;
   std::atomic<uint64_t> written_ = 0;
+  std::atomic<bool> lost_ = false;
 };
 
 }  // namespace freshet

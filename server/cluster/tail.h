@@ -16,9 +16,6 @@ class Tail {
 
   Tail(Broker& broker, Broker::Stream stream, uint64_t after, Deliver deliver);
 
-  // The sequence of the latest message delivered.
-  uint64_t seen() const { return seen_; }
-
   // Whether all that the stream has up to this sequence has been delivered.
   bool HasPassed(uint64_t sequence) const;
 

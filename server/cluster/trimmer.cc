@@ -1,5 +1,7 @@
 #include "server/cluster/trimmer.h"
 
+#include <spdlog/spdlog.h>
+
 #include "core/store/model_name.h"
 #include "server/cluster/blobs.h"
 #include "server/cluster/pace.h"
@@ -8,6 +10,7 @@ namespace freshet {
 namespace {
 
 constexpr auto kGrace = std::chrono::seconds(5);
+constexpr int kFailuresToReport = 5;
 
 }  // namespace
 
@@ -19,16 +22,21 @@ Trimmer::Trimmer(Streams& streams) : streams_(streams) {
              jobs_.begin()->first <= std::chrono::steady_clock::now()) {
         Job job = std::move(jobs_.extract(jobs_.begin()).mapped());
         lock.unlock();
-        const bool done = Trim(job, stop).ok();
+        const absl::Status status = Trim(job, stop);
+        if (!status.ok() && ++job.failures == kFailuresToReport) {
+          spdlog::warn("cannot trim {}: {}; check this NATS user's permissions",
+                       streams_.journals.Subject(job.key), Message(status));
+        }
         lock.lock();
-        if (!done) jobs_.emplace(std::chrono::steady_clock::now() + kGrace, std::move(job));
+        if (!status.ok() && streams_.loss().ok())
+          jobs_.emplace(std::chrono::steady_clock::now() + kGrace, std::move(job));
       }
     }
   });
 }
 
 void Trimmer::Add(std::string_view model, uint64_t sequence, const wire::Manifest& manifest) {
-  const uint64_t through = manifest.snapshots().empty() ? sequence : manifest.covers();
+  const uint64_t through = manifest.deleted() ? sequence : manifest.covers();
   if (through == 0) return;  // A new model has nothing to trim.
   const std::lock_guard lock(mutex_);
   jobs_.emplace(std::chrono::steady_clock::now() + kGrace,
@@ -37,6 +45,7 @@ void Trimmer::Add(std::string_view model, uint64_t sequence, const wire::Manifes
 
 absl::Status Trimmer::Trim(const Job& job, const std::stop_token& stop) {
   const auto wanted = [&] { return !stop.stop_requested(); };
+  RETURN_IF_ERROR(streams_.CheckIdentity());
   // Blobs go first: once a deleted model's last entry has gone, nothing leads to them.
   RETURN_IF_ERROR(Blobs(streams_, job.key).Trim(job.manifest, wanted));
   return streams_.broker.Erase(streams_.journals, job.key, job.through, wanted);

@@ -24,6 +24,7 @@ class Trimmer {
     std::string key;
     uint64_t through;
     wire::Manifest manifest;
+    int failures = 0;
   };
 
   absl::Status Trim(const Job& job, const std::stop_token& stop);

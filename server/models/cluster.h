@@ -11,13 +11,19 @@ namespace freshet {
 
 class LiveModel;
 
+// One run of one node.
+struct Peer {
+  std::string address;
+  uint64_t id = 0;
+};
+
 // Servers that share their models, as one of them sees it. Each model is learned by the node that
 // holds its lease, and copied by the rest. Thread-safe, and nothing here waits.
 class Cluster {
  public:
   // Where a model is learned, or is about to be.
   struct Learner {
-    std::string address;  // Empty if no node is there to do it.
+    Peer peer;  // With no address, if no node is there to do it.
     bool here = false;
     bool leased = false;  // Whether it has the lease yet.
   };
@@ -39,6 +45,8 @@ class Cluster {
 
   // Runs `task` once this node's copy of the model has got that far, or soon if it lags.
   virtual void WhenCopied(std::string_view name, uint64_t place, std::function<void()> task) = 0;
+
+  virtual uint64_t id() const = 0;
 
   // As in v1::Replica and v1::Cluster.
   virtual double LagSeconds(const LiveModel& model) const = 0;

@@ -58,18 +58,18 @@ LiveModel::Remedy LiveModel::remedy() const {
   return remedy_;
 }
 
-void LiveModel::SetProblem(const absl::Status& cause, Remedy remedy) {
+void LiveModel::SetProblem(const absl::Status& cause, Remedy remedy, std::string_view what) {
   const std::lock_guard lock(mutex_);
   if (remedy <= remedy_) return;
   remedy_ = remedy;
-  problem_ =
-      remedy == Remedy::kReplace
-          ? Error(cause.code(),
-                  "model {} cannot be loaded: {}; restore the file and restart, or use "
-                  "freshet model rollback, import or delete",
-                  Quoted(name_), Message(cause))
-          : Error(cause.code(), "model {} cannot learn now: {}; {}, and learning resumes by itself",
-                  Quoted(name_), Message(cause), store_->advice());
+  const std::string advice =
+      remedy != Remedy::kReplace
+          ? fmt::format("{}, and learning resumes by itself", store_->advice())
+      : cluster() != nullptr
+          ? "use freshet model rollback, import or delete"
+          : "restore the file and restart, or use freshet model rollback, import or delete";
+  problem_ = Error(cause.code(), "model {} cannot {}: {}; {}", Quoted(name_), what, Message(cause),
+                   advice);
   spdlog::error("{}", Message(problem_));
 }
 
@@ -163,7 +163,9 @@ absl::StatusOr<Model::Learned> LiveModel::Apply(Write& write) {
     return absl::AbortedError("an earlier batch failed");
   }
   RETURN_IF_ERROR(CheckLearning());
-  RETURN_IF_ERROR(problem());
+  // Nobody will send a lesson again, and in a cluster its record can wait for the broker.
+  if (write.lesson == nullptr || cluster() == nullptr || model_ == nullptr)
+    RETURN_IF_ERROR(problem());
   if (source_.empty() == (write.lesson != nullptr)) {
     return Error(absl::StatusCode::kFailedPrecondition,
                  "model {} is a shadow, which learns what model {} does; send this there",

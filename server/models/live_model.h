@@ -83,6 +83,11 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
   void Decide(std::function<absl::Status(Model&, int64_t now)> step,
               std::function<void(const absl::StatusOr<Model::Learned>&)> done);
 
+  // Runs a short task on some learner's thread.
+  void After(std::chrono::milliseconds delay, ThreadPool::Task task) {
+    home_.learners.PostAt(ThreadPool::Time::clock::now() + delay, std::move(task));
+  }
+
   // For calling several times a second, from one thread at a time: has the learner close the
   // feedback windows that are due, and notices when labels have stopped.
   void Tick();
@@ -149,9 +154,6 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
   // The latest version that can no longer be taken back.
   uint64_t journaled_version() const { return journaled_version_; }
 
-  // Has Maintain make this Update, once this node learns the model.
-  void UpdateWhenLearning(v1::ModelConfig changes, std::vector<std::string> paths);
-
   // Has the learner journal all that it has learned, and then run `step`.
   void WhenJournaled(ThreadPool::Task step);
 
@@ -179,7 +181,7 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
   std::unique_lock<std::mutex> LockAdmin();
   void Post(ThreadPool::Task task);
   absl::Status AsLearner(const std::function<absl::Status()>& step);
-  void SetProblem(const absl::Status& cause, Remedy remedy);
+  void SetProblem(const absl::Status& cause, Remedy remedy, std::string_view what = "learn now");
   void ClearProblem();
   absl::Status CheckLearning() const;
   Remedy remedy() const;
@@ -189,7 +191,7 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
   absl::Status ReplaceAsLearner(std::unique_ptr<Model> model);
   bool SnapshotDue(int64_t now) const;
   void Resume();
-  void ApplyDeferredUpdate();
+
   absl::StatusOr<std::unique_ptr<File>> ExportCopy();
 
   // In live_model_shadow.cc. The first two are for the learner.
@@ -231,7 +233,6 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
   Remedy remedy_ = Remedy::kNone;
   std::vector<ThreadPool::Task> queue_;
   bool draining_ = false;
-  std::optional<std::pair<v1::ModelConfig, std::vector<std::string>>> deferred_update_;
 
   // The learner's alone.
   std::vector<Unacknowledged> unacknowledged_;

@@ -50,7 +50,7 @@ absl::StatusOr<bool> LiveModel::Load() {
   absl::StatusOr<std::unique_ptr<Model>> model = store_->Load(&home_.budget);
   if (!model.ok()) {
     const bool passing = cluster() != nullptr && !absl::IsDataLoss(model.status());
-    SetProblem(model.status(), passing ? Remedy::kProbe : Remedy::kReplace);
+    SetProblem(model.status(), passing ? Remedy::kProbe : Remedy::kReplace, "be loaded");
     if (!passing) Serve(nullptr);
     return problem();
   }
@@ -115,7 +115,7 @@ absl::Status LiveModel::SaveLocked(bool gently) {
 void LiveModel::ClearProblem() {
   const std::lock_guard lock(mutex_);
   if (std::exchange(remedy_, Remedy::kNone) != Remedy::kNone) {
-    spdlog::info("model {} is learning again", Quoted(name_));
+    spdlog::info("model {} no longer has that problem", Quoted(name_));
   }
   problem_ = absl::OkStatus();
 }
@@ -239,7 +239,7 @@ void LiveModel::Resume() {
 void LiveModel::Maintain() {
   if (!learning_) return;
   Resume();
-  ApplyDeferredUpdate();
+
   const std::unique_lock lock(admin_mutex_, std::try_to_lock);
   if (!lock.owns_lock()) return;
   const int64_t now = home_.options.unix_seconds();

@@ -1,7 +1,5 @@
 // What a LiveModel does as a copy of a model that another node learns.
 
-#include <spdlog/spdlog.h>
-
 #include "core/store/model_file.h"
 #include "server/models/live_model.h"
 #include "server/models/untouched.h"
@@ -18,22 +16,6 @@ absl::Status LiveModel::CheckLearning() const {
   return Untouched(Error(absl::StatusCode::kUnavailable,
                          "model {} is passing from one node to another; send the call again",
                          Quoted(name_)));
-}
-
-void LiveModel::UpdateWhenLearning(v1::ModelConfig changes, std::vector<std::string> paths) {
-  const std::lock_guard lock(mutex_);
-  deferred_update_ = {std::move(changes), std::move(paths)};
-}
-
-void LiveModel::ApplyDeferredUpdate() {
-  std::unique_lock lock(mutex_);
-  const auto update = std::exchange(deferred_update_, std::nullopt);
-  lock.unlock();
-  if (!update.has_value()) return;
-  const absl::Status status = Update(update->first, update->second);
-  if (absl::IsUnavailable(status)) return UpdateWhenLearning(update->first, update->second);
-  if (!status.ok())
-    spdlog::error("model {} keeps its settings: {}", Quoted(name_), Message(status));
 }
 
 void LiveModel::WhenJournaled(ThreadPool::Task step) {

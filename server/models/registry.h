@@ -74,6 +74,7 @@ class Registry {
   std::shared_ptr<LiveModel> Adopt(std::string_view name);
   void SetListed(const std::shared_ptr<LiveModel>& model, bool listed);
   absl::Status EnsureDefault();
+  bool IsOverCap() const { return home_.budget.used() > home_.budget.limit(); }
 
   // One round of the background work.
   void SyncJournals();

@@ -13,17 +13,17 @@ ThreadPool::ThreadPool(const char* name, size_t threads) {
 }
 
 void ThreadPool::Post(Task task) {
-  {
-    const std::lock_guard lock(mutex_);
-    ready_.push_back(std::move(task));
-  }
-  wake_.notify_one();
+  std::unique_lock lock(mutex_);
+  ready_.push_back(std::move(task));
+  std::condition_variable& sleeper = idle_ >= ready_.size() ? wake_ : alarm_;
+  lock.unlock();
+  sleeper.notify_one();
 }
 
 void ThreadPool::PostAt(Time time, Task task) {
   const std::lock_guard lock(mutex_);
   const auto entry = later_.emplace(time, std::move(task));
-  if (entry == later_.begin()) wake_.notify_all();
+  if (entry == later_.begin()) (timing_ ? alarm_ : wake_).notify_one();
 }
 
 void ThreadPool::Stop() {
@@ -32,6 +32,7 @@ void ThreadPool::Stop() {
     stopping_ = true;
   }
   wake_.notify_all();
+  alarm_.notify_all();
   threads_.clear();
   later_.clear();
 }
@@ -47,12 +48,17 @@ void ThreadPool::Work() {
       ready_.pop_front();
     } else if (stopping_) {
       return;
-    } else if (later_.empty()) {
+    } else if (later_.empty() || timing_) {
+      ++idle_;
       wake_.wait(lock);
+      --idle_;
     } else {
-      wake_.wait_until(lock, Time(later_.begin()->first));
+      timing_ = true;
+      alarm_.wait_until(lock, Time(later_.begin()->first));
+      timing_ = false;
     }
     if (task == nullptr) continue;
+    if (!timing_ && !later_.empty()) wake_.notify_one();
     lock.unlock();
     std::exchange(task, nullptr)();
     lock.lock();

@@ -31,7 +31,12 @@ class ThreadPool {
   void Work();
 
   std::mutex mutex_;
-  std::condition_variable wake_;
+
+  // Of the threads with nothing to do, one waits on `alarm_` for the next timed task.
+  std::condition_variable wake_, alarm_;
+  size_t idle_ = 0;
+  bool timing_ = false;
+
   std::deque<Task> ready_;
   std::multimap<Time, Task> later_;
   bool stopping_ = false;

@@ -1,3 +1,3 @@
 freshet_test(cluster_test
   SOURCES access_test.cc fault_test.cc sharing_test.cc
-  LIBRARIES freshet_test_cluster)
+  LIBRARIES freshet_cluster freshet_test_cluster)

@@ -4,8 +4,9 @@
 
 #include <csignal>
 #include <filesystem>
+#include <thread>
 
-#include "freshet/batch_writer.h"
+#include "server/cluster/broker.h"
 #include "tests/support/fault_run.h"
 #include "tests/support/status_matchers.h"
 #include "tests/support/test_cluster.h"
@@ -84,6 +85,91 @@ TEST(ClusterFault, WithoutTheBrokerPredictionsGoOnAndWritesFailClearly) {
   ASSERT_OK(cluster.ClientOfAll().Observe({{"kg", 3}}, true, {.id = "second"}));
   ASSERT_OK_AND_ASSIGN(const uint64_t version, cluster.AwaitIdentical("default"));
   EXPECT_EQ(version, 2);
+}
+
+TEST(ClusterFault, WhileTheBrokerStallsEachHeldDecisionHasItsIdGivenOut) {
+  TestCluster cluster({});
+  ASSERT_OK(cluster.AddNodes(2));
+  kill(cluster.broker(0).pid(), SIGSTOP);
+  uint64_t ids = 0;
+  for (size_t i = 0; i < 4; ++i) {
+    ASSERT_OK_AND_ASSIGN(const auto answer, cluster.ClientOf(i % 2).PredictAndTrack({{"kg", 2}}));
+    ids += answer.decision_id() != "untracked" ? 1 : 0;
+  }
+  kill(cluster.broker(0).pid(), SIGCONT);
+  ASSERT_OK(cluster.ClientOfAll().Observe({}, true));
+  ASSERT_OK(cluster.AwaitIdentical("default"));
+  EXPECT_LE(cluster.ClientOf(0).GetModel()->decisions().pending(), ids);
+}
+
+TEST(ClusterFault, NodesKeepTheirCopiesWhenTheBrokerLosesItsData) {
+  TestCluster cluster({});
+  ASSERT_OK(cluster.AddNodes(1));
+  const Client client = cluster.ClientOf(0, "precious");
+  ASSERT_OK(client.CreateModel());
+  ASSERT_OK(client.Observe({{"kg", 2}}, true));
+  cluster.WipeBrokers();
+  ASSERT_OK(cluster.AddNode());  // It creates the streams afresh.
+  ASSERT_OK(Eventually([&] {
+    const absl::Status refusal = cluster.ClientOf(0).Observe({}, true).status();
+    return absl::IsFailedPrecondition(refusal) ? absl::OkStatus()
+                                               : absl::UnknownError(refusal.ToString());
+  }));
+  EXPECT_THAT(client.GetCluster()->problem(), testing::HasSubstr("export each"));
+  const TempDir folder;
+  ASSERT_OK(client.ExportModel(folder.Path("model")));
+  ASSERT_OK(Eventually([&] {
+    return cluster.ClientOf(1, "precious")
+        .ImportModel(folder.Path("model"), /*replace=*/true)
+        .status();
+  }));
+  EXPECT_EQ(cluster.ClientOf(1, "precious").GetModel()->version(), 1);
+}
+
+TEST(ClusterFault, ADamagedModelIsLeftAsItIsUntilItIsReplaced) {
+  TestCluster cluster({});
+  ASSERT_OK(cluster.AddNodes(1));
+  const Client client = cluster.ClientOf(0);
+  ASSERT_OK(client.Observe({{"kg", 2}}, true));
+  const TempDir folder;
+  ASSERT_OK(client.ExportModel(folder.Path("model")));
+  ASSERT_OK(client.Observe({{"kg", 3}}, true));
+  cluster.node(0).Kill();
+  ASSERT_OK_AND_ASSIGN(const auto broker, Broker::Connect({.urls = {cluster.urls()}}));
+  ASSERT_OK_AND_ASSIGN(const auto journals,
+                       broker->OpenStream("freshet-journals", "freshet.journal."));
+  ASSERT_OK_AND_ASSIGN(const uint64_t last, broker->LastSequence(journals));
+  ASSERT_OK(broker->Erase(journals, "64656661756c74", last - 1, [] { return true; }));
+
+  ASSERT_OK(cluster.node(0).Restart());
+  ASSERT_OK(cluster.LearnerOf("default"));
+  EXPECT_THAT(client.Observe({}, true), IsError(StatusCode::kDataLoss, "import"));
+  EXPECT_THAT(broker->LastSequence(journals), absl::StatusOr<uint64_t>(last));
+  ASSERT_OK(client.ImportModel(folder.Path("model"), /*replace=*/true));
+  EXPECT_EQ(client.Observe({}, true)->version(), 2);
+}
+
+TEST(ClusterFault, ANodeRestartsAgainAndAgainUnderLoad) {
+  TestCluster cluster({});
+  ASSERT_OK(cluster.AddNodes(2));
+  ASSERT_OK_AND_ASSIGN(const std::string name, cluster.CreateOn(0));
+  v1::ModelConfig config;
+  config.set_shadow_of(name);
+  ASSERT_OK(cluster.ClientOf(0, "shadow").CreateModel(config));
+  uint64_t sent = 0;
+  std::jthread writer([&, client = cluster.ClientOfAll(name)](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); ++sent) ASSERT_OK(client.Observe({{"kg", 2}}, true));
+  });
+  for (int i = 0; i < 6; ++i) {
+    ASSERT_EQ(cluster.node(i % 2).Terminate(), 0);
+    ASSERT_OK(cluster.node(i % 2).Restart());
+  }
+  writer = {};
+  EXPECT_THAT(cluster.AwaitIdentical(name), absl::StatusOr<uint64_t>(sent));
+  EXPECT_OK(Eventually([&] {
+    ASSIGN_OR_RETURN(const uint64_t version, cluster.AwaitIdentical("shadow"));
+    return version == sent ? absl::OkStatus() : absl::UnknownError("the shadow missed events");
+  }));
 }
 
 // What a trim has deleted must be all that is gone when the brokers replay their own logs.

@@ -3,7 +3,8 @@
 #include <gtest/gtest.h>
 
 #include <fstream>
-#include <set>
+#include <map>
+#include <thread>
 
 #include "freshet/batch_writer.h"
 #include "tests/support/http_socket.h"
@@ -160,10 +161,36 @@ TEST(Cluster, ASettingsFileReachesTheLearner) {
   };
   ASSERT_OK(cluster.AddNode(declare(500)));
   ASSERT_OK(cluster.AddNode(declare(700)));
-  ASSERT_EQ(cluster.node(0).Terminate(), 0);
+  EXPECT_EQ(cluster.ClientOf(0, "clicks").GetModel()->config().window(), 700);
+}
+
+TEST(Cluster, ManyImportsCrossBetweenNodes) {
+  const TempDir folder;
+  TestCluster cluster({});
+  ASSERT_OK(cluster.AddNodes(2));
+  ASSERT_OK(TeachUsers(cluster.ClientOf(0), 0, 40'000));
+  ASSERT_OK(cluster.ClientOf(0).ExportModel(folder.Path("model")));
+  std::vector<std::jthread> importers;
+  for (int i = 0; i < 24; ++i) {
+    importers.emplace_back([&, client = cluster.ClientOf(i % 2, fmt::format("m{}", i))] {
+      EXPECT_OK(client.ImportModel(folder.Path("model")));
+    });
+  }
+}
+
+TEST(Cluster, ANodeThatAdvertisesAnothersAddressIsSentNothing) {
+  const TempDir folder;
+  ASSERT_OK_AND_ASSIGN(const auto bystander, ServerProcess::Start(folder.path()));
+  TestCluster cluster({});
+  ASSERT_OK(cluster.AddNode({"--advertise", bystander->address()}));
+  ASSERT_OK(cluster.AddNode());
+  ASSERT_OK(
+      Eventually([&] { return cluster.ClientOf(1).Observe({}, true, {.id = "1"}).status(); }));
+  EXPECT_THAT(cluster.AwaitIdentical("default"), absl::StatusOr<uint64_t>(1));
+  EXPECT_EQ(Client::Create({.address = bystander->address()})->GetModel()->version(), 0);
   EXPECT_OK(Eventually([&] {
-    ASSIGN_OR_RETURN(const v1::Model model, cluster.ClientOf(1, "clicks").GetModel());
-    return model.config().window() == 700 ? absl::OkStatus() : absl::UnknownError("not yet");
+    const bool warned = cluster.node(0).log().find("--advertise") != std::string::npos;
+    return warned ? absl::OkStatus() : absl::UnknownError("no warning");
   }));
 }
 

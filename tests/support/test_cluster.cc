@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <filesystem>
 #include <fstream>
 #include <set>
@@ -108,6 +109,14 @@ absl::Status TestCluster::AddNode(std::vector<std::string> flags,
 absl::Status TestCluster::AddNodes(int count) {
   for (int i = 0; i < count; ++i) RETURN_IF_ERROR(AddNode());
   return AwaitSettled();
+}
+
+void TestCluster::WipeBrokers() {
+  for (size_t i = 0; i < brokers_.size(); ++i) {
+    brokers_[i]->Stop(SIGKILL);
+    std::filesystem::remove_all(folder_.Path(fmt::format("broker{}", i)));
+    brokers_[i]->Restart();
+  }
 }
 
 Client TestCluster::ClientOf(size_t number, const std::string& model) const {

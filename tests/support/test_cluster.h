@@ -44,6 +44,9 @@ class TestCluster {
   ServerProcess& node(size_t number) const { return *nodes_[number]->process; }
   Daemon& broker(size_t number) const { return *brokers_[number]; }
 
+  // Starts them again with empty disks.
+  void WipeBrokers();
+
   // A client of one node, which reports a failure instead of trying again; and one of them all.
   Client ClientOf(size_t number, const std::string& model = "default") const;
   Client ClientOfAll(const std::string& model = "default") const;

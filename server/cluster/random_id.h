@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+#include <random>
+
+namespace freshet {
+
+// Never 0.
+inline uint64_t RandomId() {
+  std::random_device device;
+  return uint64_t{device()} << 32 | device() | 1;
+}
+
+}  // namespace freshet
