@@ -57,6 +57,9 @@ absl::Status FolderCase(const Settings& settings);
 // The labelled files in a folder.
 absl::StatusOr<std::set<std::filesystem::path>> ListStreams(const std::string& folder);
 
+// accuracy_cases.cc
+absl::Status AccuracyCase(const Settings& settings);
+
 // fit_cases.cc
 absl::Status FitAccuracyCase(const Settings& settings);
 absl::Status FitKnownCase(const Settings& settings);

@@ -23,7 +23,7 @@ absl::StatusOr<Figures> TimeReplay(const std::string& path) {
   return Figures{{"seconds", run.seconds}};
 }
 
-// Scored as VW is, from the predictions. `vw_text` holds the same events.
+// Scored as VW is, from the predictions. `vw_text` holds the same events, or the first of them.
 absl::StatusOr<double> ReplayLoss(const std::string& path, const std::string& vw_text) {
   const TempDir folder;
   const std::string predictions = folder.Path("predictions");
@@ -54,6 +54,13 @@ absl::StatusOr<Figures> ReadBaselines(const std::string& path) {
   return tuned;
 }
 
+std::string FirstLines(const std::string& path, int count) {
+  std::ifstream file(path);
+  std::string lines;
+  for (std::string line; count-- > 0 && std::getline(file, line);) lines += line + "\n";
+  return lines;
+}
+
 absl::StatusOr<Figures> CompareOnFile(const Settings& settings, const std::string& path) {
   const TempDir folder;
   const std::string text = folder.Path("events.vw");
@@ -62,6 +69,9 @@ absl::StatusOr<Figures> CompareOnFile(const Settings& settings, const std::strin
   const double events = std::count(std::istreambuf_iterator(lines), {}, '\n');
   ASSIGN_OR_RETURN(const double loss, ReplayLoss(path, text));
   ASSIGN_OR_RETURN(const double vw_loss, settings.vw.Loss(text));
+  const std::string early = folder.Write("early.vw", FirstLines(text, 1000));
+  ASSIGN_OR_RETURN(const double early_loss, ReplayLoss(path, early));
+  ASSIGN_OR_RETURN(const double early_vw_loss, settings.vw.Loss(early));
   const std::vector<Trial> trials = {{"freshet replay", [&] { return TimeReplay(path); }},
                                      {"VW", [&] { return TimeVw(settings.vw, text); }}};
   ASSIGN_OR_RETURN(const auto times, Interleave(settings.repetitions, trials));
@@ -69,7 +79,9 @@ absl::StatusOr<Figures> CompareOnFile(const Settings& settings, const std::strin
                  {"speed", events / times[0].at("seconds")},
                  {"vw_speed", events / times[1].at("seconds")},
                  {"loss", loss},
-                 {"vw_loss", vw_loss}};
+                 {"vw_loss", vw_loss},
+                 {"early_loss", early_loss},
+                 {"early_vw_loss", early_vw_loss}};
 }
 
 double GeometricMean(const std::vector<double>& values) {
@@ -100,24 +112,27 @@ absl::Status FolderCase(const Settings& settings) {
   ASSIGN_OR_RETURN(const Figures tuned, ReadBaselines(settings.data + "/baselines.csv"));
 
   std::vector<Row> rows = {{"Stream", "Events", "Events/s", "VW events/s", "Log loss", "VW loss",
-                            "Loss / VW", "Loss / tuned VW"}};
+                            "Loss / VW", "Loss / tuned VW", "First 1,000", "First 1,000 / VW"}};
   std::vector<double> over_vw;
   std::vector<double> over_tuned;
+  std::vector<double> over_vw_early;
   for (const std::filesystem::path& path : paths) {
     const std::string name = (path.extension() == ".gz" ? path.stem() : path).stem();
     ASSIGN_OR_RETURN(const Figures result, CompareOnFile(settings, path));
     const double loss = result.at("loss");
     over_vw.push_back(loss / result.at("vw_loss"));
+    over_vw_early.push_back(result.at("early_loss") / result.at("early_vw_loss"));
     if (tuned.contains(name)) over_tuned.push_back(loss / tuned.at(name));
     rows.push_back({name, Cell(result.at("events")), Cell(result.at("speed")),
                     Cell(result.at("vw_speed")), Cell(loss, 5), Cell(result.at("vw_loss"), 5),
                     Cell(over_vw.back(), 4),
-                    Cell(tuned.contains(name) ? over_tuned.back() : kUnmeasured, 4)});
+                    Cell(tuned.contains(name) ? over_tuned.back() : kUnmeasured, 4),
+                    Cell(result.at("early_loss"), 4), Cell(over_vw_early.back(), 3)});
   }
   rows.push_back({"Geometric mean", "", "", "", "", "", Cell(GeometricMean(over_vw), 4),
-                  Cell(GeometricMean(over_tuned), 4)});
+                  Cell(GeometricMean(over_tuned), 4), "", Cell(GeometricMean(over_vw_early), 3)});
   rows.push_back({"Worst", "", "", "", "", "", Cell(Quantile(over_vw, 1), 4),
-                  Cell(Quantile(over_tuned, 1), 4)});
+                  Cell(Quantile(over_tuned, 1), 4), "", Cell(Quantile(over_vw_early, 1), 3)});
   PrintTable(
       "folder: Freshet reads each file as it is, and VW an uncompressed copy in its own format.\n"
       "On a small file, speed is mostly the cost of starting.",

@@ -46,6 +46,7 @@ constexpr Case kCases[] = {
     {"fit-known", "Published results on SGD, averaging and sampling", FitKnownCase},
     {"fit-speed", "freshet fit beside LIBLINEAR on click rows", FitSpeedCase},
     {"fit-threads", "Map-reduce on one thread and on two", FitThreadsCase},
+    {"accuracy", "Loss and cost of found crosses on generated streams", AccuracyCase},
     {"rules", "Each live rule's loss and speed, on --data too", RulesCase},
     {"warm", "A warm start beside a cold one, on --data too", WarmCase},
     {"downsampling", "Calibration with a tenth of the negatives", DownsamplingCase}};

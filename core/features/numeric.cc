@@ -19,6 +19,9 @@ constexpr double kSpoilt = 99.7;
 // So does a constant one, if it is too long to be a gap between rare values.
 constexpr double kLongConstant = 1024;
 
+// Levels are laid out afresh once the spread has changed by this factor.
+constexpr double kRegrain = 7.93;
+
 }  // namespace
 
 NumericStats::Moments NumericStats::Moments::With(const Moments& other) const {
@@ -59,6 +62,10 @@ void NumericStats::Refresh() {
   const Moments all = earlier_.With(epoch_);
   centre_ = all.mean;
   inverse_spread_ = all.Variance() > 0 ? 1 / std::sqrt(all.Variance()) : 0;
+  if (grain_ * kRegrain < inverse_spread_ || grain_ > kRegrain * inverse_spread_) {
+    origin_ = centre_;
+    grain_ = inverse_spread_;
+  }
   until_refresh_ = all.count < 4096 ? static_cast<int32_t>(std::max(all.count, 0.0) / 16) : 256;
 }
 

@@ -68,6 +68,12 @@ class NumericStats {
     return Within(z / std::max(0.5F, 1 + skew * z / 2), 4.0F);
   }
 
+  // Tells apart values that differ by more than a few ten-thousandths of a deviation, whatever
+  // their unit. A value keeps its level unless the spread changes severalfold.
+  int64_t Level(double value) const {
+    return static_cast<int64_t>(Within((value - origin_) * grain_ * kLevelsPerDeviation, 1e15));
+  }
+
   double centre() const { return centre_; }
 
   // Takes in a value, given what Standardise said of it.
@@ -83,8 +89,9 @@ class NumericStats {
   static constexpr float kFarthest = 255;
   static constexpr double kFirstMove = 2;
 
-  // Not a round number, which discrete data could hit exactly in one unit and miss in another.
+  // Not round numbers, which discrete data could hit exactly in one unit and miss in another.
   static constexpr float kReach = 6.03F;
+  static constexpr double kLevelsPerDeviation = 4093.618;
 
   struct Moments {
     double Variance() const { return count > 0 ? squares / count : 0; }
@@ -106,6 +113,7 @@ class NumericStats {
   void Refresh();
 
   double centre_, inverse_spread_;  // In use; refreshed from the moments as they grow.
+  double origin_, grain_;           // What those two once were, for Level.
   Moments earlier_, epoch_;
   int32_t until_refresh_;
   int32_t surprise_;

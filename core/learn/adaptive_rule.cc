@@ -9,6 +9,10 @@
 // Eight settings of (v0, q) run side by side in vector lanes. The answer is σ(Σ c·z) over the
 // lanes, where the eight c are learned by the same step with a full covariance.
 //
+// Where s is large that step is too timid ever to make z large. So the lane with the widest prior
+// is bold: it follows the slope of its own answer, with sqrt(1 + 0.2·s) for 1 + h·s in the step of
+// m.
+//
 // Highway compiles the steps once per instruction set and picks one at run time.
 
 #include <algorithm>
@@ -42,6 +46,7 @@ struct Forecast {
   alignas(64) double inputs[kLanes];  // z, for the mixer.
   alignas(32) float z[kLanes];
   alignas(32) float s[kLanes];
+  alignas(32) float root[kLanes];  // sqrt(1 + 0.2·s)
   double margin;
 };
 
@@ -92,6 +97,7 @@ HWY_INLINE Forecast MakeForecast(const Shared& shared, std::span<const Term> ter
     const auto root = hn::Sqrt(hn::MulAdd(s, hn::Set(kFloats, kCaution), hn::Set(kFloats, 1)));
     hn::Store(Within(hn::Div(a, root), hn::Set(kFloats, kSurestMargin)), kFloats, forecast.z + i);
     hn::Store(s, kFloats, forecast.s + i);
+    hn::Store(root, kFloats, forecast.root + i);
   }
   std::copy_n(forecast.z, kLanes, forecast.inputs);
   forecast.margin = Dot(shared.mix, forecast.inputs);
@@ -108,19 +114,22 @@ HWY_INLINE void StepLanes(Shared& shared, std::span<const Term> terms, const For
                            hn::Set(kFloats, static_cast<float>(example.offset)));
     const auto p = hn::Div(one, hn::Add(one, hn::Exp(kFloats, hn::Neg(z))));
     const auto h = hn::Mul(weight, hn::Mul(p, hn::Sub(one, p)));
-    const auto damping = hn::Div(one, hn::MulAdd(h, s, one));
+    const auto stiffness = hn::MulAdd(h, s, one);
     const auto error = hn::Mul(weight, hn::Sub(hn::Set(kFloats, example.label ? 1 : 0), p));
+    const auto bold = hn::Eq(hn::Load(kFloats, kBold + i), one);
+    const auto full_gain =
+        hn::Div(error, hn::IfThenElse(bold, hn::Load(kFloats, forecast.root + i), stiffness));
     // An event that would move too far counts as a lighter one.
-    const auto move = hn::Mul(hn::Abs(hn::Mul(error, damping)), hn::Sqrt(s));
     const auto longest = hn::Set(kFloats, kLongestMove);
-    const auto share = hn::Mul(damping, hn::Div(longest, hn::Max(move, longest)));
-    const auto gain = hn::Mul(error, share);
-    const auto shrink = hn::Min(hn::Mul(h, share), hn::Div(hn::Set(kFloats, kMostShrink), s));
+    const auto share = hn::Div(longest, hn::Max(hn::Mul(hn::Abs(full_gain), hn::Sqrt(s)), longest));
+    const auto gain = hn::Mul(full_gain, share);
+    const auto shrink =
+        hn::Min(hn::Mul(hn::Div(h, stiffness), share), hn::Div(hn::Set(kFloats, kMostShrink), s));
 
-    const auto step = [&](Weight& target, auto x, auto drift, auto ceiling) HWY_ATTR {
+    const auto step = [&](Weight& target, auto x, auto pull, auto drift, auto ceiling) HWY_ATTR {
       const auto v = hn::Load(kFloats, target.variance + i);
       const auto vx = hn::Mul(v, x);
-      hn::Store(hn::MulAdd(vx, gain, hn::Load(kFloats, target.mean + i)), kFloats, target.mean + i);
+      hn::Store(hn::MulAdd(vx, pull, hn::Load(kFloats, target.mean + i)), kFloats, target.mean + i);
       const auto grown = hn::MulAdd(hn::Mul(x, drift), x, v);
       hn::Store(hn::Min(hn::NegMulAdd(hn::Mul(vx, shrink), vx, grown), ceiling), kFloats,
                 target.variance + i);
@@ -129,8 +138,15 @@ HWY_INLINE void StepLanes(Shared& shared, std::span<const Term> terms, const For
     const auto drift = hn::Mul(prior, hn::Load(kFloats, kDrift + i));
     const auto ceiling = hn::Mul(prior, hn::Set(kFloats, kMostGrowth));
 #pragma GCC unroll 2
-    for (const Term& term : terms) step(WeightOf(term), hn::Set(kFloats, term.x), drift, ceiling);
-    step(shared.intercept, one, hn::Load(kFloats, kInterceptDrift + i),
+    for (const Term& term : terms.first(terms.size() - example.found_crosses)) {
+      step(WeightOf(term), hn::Set(kFloats, term.x), gain, drift, ceiling);
+    }
+    const auto takes = hn::Load(kFloats, kTakesFound + i);
+    for (const Term& term : terms.last(example.found_crosses)) {
+      step(WeightOf(term), hn::Set(kFloats, term.x), hn::Mul(gain, takes), drift,
+           hn::Mul(ceiling, takes));
+    }
+    step(shared.intercept, one, gain, hn::Load(kFloats, kInterceptDrift + i),
          hn::Set(kFloats, kInterceptPrior));
   }
 }
@@ -230,7 +246,8 @@ class AdaptiveRule final : public Rule {
       fresh_.variance[i] = kPrior[i];
       shared_.intercept.variance[i] = kInterceptPrior;
       shared_.mix[i] = 1.0 / kLanes;
-      shared_.covariance[i][i] = kMixerPrior;
+      std::ranges::fill(shared_.covariance[i], (kMixerSumPrior - kMixerPrior) / kLanes);
+      shared_.covariance[i][i] += kMixerPrior;
     }
   }
 

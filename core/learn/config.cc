@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/status.h"
+#include "core/learn/cross_search.h"
 #include "core/learn/pricing_rule.h"
 #include "core/learn/recent_ids.h"
 #include "core/learn/rules.h"
@@ -28,9 +29,16 @@ absl::Status ResolvePricing(v1::ModelConfig& config) {
         "and "
         "its settings");
   }
+  if (config.auto_crosses() > 0) {
+    return InvalidArgument(
+        "a model with config.price_feature finds no crosses; drop auto_crosses, and name any that "
+        "it needs in `crosses`");
+  }
   config.set_rule(std::string(kPricingRule));
   return absl::OkStatus();
 }
+
+uint32_t DefaultAutoCrosses(std::string_view rule) { return rule == "adaptive" ? 6 : 0; }
 
 uint32_t DefaultIdWindow(uint64_t max_memory_bytes) {
   return std::min<uint64_t>(200'000, max_memory_bytes / 8 / (2 * RecentIds::kBytesPerId));
@@ -62,12 +70,14 @@ absl::StatusOr<v1::ModelConfig> ResolveConfig(const v1::ModelConfig& config) {
   const uint64_t cap = full.max_memory_bytes();
   if (!full.has_id_window()) full.set_id_window(DefaultIdWindow(cap));
   if (!full.has_feedback_window_seconds()) full.set_feedback_window_seconds(600);
+  if (!full.has_auto_crosses()) full.set_auto_crosses(DefaultAutoCrosses(full.rule()));
   if (!full.has_keep_names()) full.set_keep_names(true);
   if (!full.has_max_decision_bytes()) full.set_max_decision_bytes(256 * kMebibyte);
   RETURN_IF_ERROR(
       CheckRange("feedback_window_seconds", full.feedback_window_seconds(), 0.1, 30 * 86400));
   RETURN_IF_ERROR(
       CheckRange("max_decision_bytes", static_cast<double>(full.max_decision_bytes()), 0, 1e12));
+  RETURN_IF_ERROR(CheckRange("auto_crosses", full.auto_crosses(), 0, Crosser::kMaxFound));
   RETURN_IF_ERROR(CheckRange("window", full.window(), 10, 1e6));
   RETURN_IF_ERROR(CheckRange("max_memory_bytes", static_cast<double>(cap), kMebibyte, 1e12));
   RETURN_IF_ERROR(CheckRange("negative_sample_rate", full.negative_sample_rate(), 1e-4, 1));
@@ -87,6 +97,7 @@ absl::StatusOr<v1::ModelConfig> MergeConfig(const v1::ModelConfig& current,
   using google::protobuf::util::FieldMaskUtil;
   v1::ModelConfig merged = current;
   if (current.id_window() == DefaultIdWindow(current.max_memory_bytes())) merged.clear_id_window();
+  if (current.auto_crosses() == DefaultAutoCrosses(current.rule())) merged.clear_auto_crosses();
   if (merged.rule() == kPricingRule) merged.clear_rule();
   DropSupersededSettings(changes, paths, merged);
 
@@ -145,7 +156,8 @@ size_t BytesForFeatures(const v1::ModelConfig& config) {
   const size_t for_rule = config.price_feature().empty()
                               ? MakeRule(config)->bulk_state().bytes.size()
                               : sizeof(PricingRule);
-  return config.max_memory_bytes() - for_calls - for_rule - BytesForWindows(config);
+  const size_t for_search = config.auto_crosses() > 0 ? CrossSearch::Bytes() : 0;
+  return config.max_memory_bytes() - for_calls - for_rule - for_search - BytesForWindows(config);
 }
 
 }  // namespace freshet

@@ -20,8 +20,9 @@ class Crosser {
   // has a second.
   static constexpr size_t kMaxContextValues = 32, kMaxItemValues = 32;
   static constexpr size_t kMaxPerNamedCross = 256;
+  static constexpr size_t kMaxFound = 32;  // By CrossSearch.
   static constexpr size_t kMaxCrosses =
-      kMaxContextValues * kMaxItemValues + FeatureSpec::kMaxCrosses * kMaxPerNamedCross;
+      kMaxContextValues * kMaxItemValues + FeatureSpec::kMaxCrosses * kMaxPerNamedCross + kMaxFound;
 
   // A category or word, or a number as its standardised value.
   struct Factor {
@@ -32,7 +33,7 @@ class Crosser {
 
   struct Cross {
     uint64_t key;
-    uint64_t pair;  // Stands for its two features; 0 if the settings name it.
+    uint64_t pair;  // Stands for its two features; 0 unless it is with the context.
     float x;
     std::array<const Factor*, FeatureSpec::kMaxCrossNames> factors;  // Then nulls.
   };

@@ -39,10 +39,14 @@ void Encoder::Pass::Start(const Batch& batch) {
       batch.events.empty() ? 0 : batch.events.back().first_token + batch.events.back().token_count;
   hinted_ = 0;
   crosser_started_ = false;
+  found_reader_.Forget();
+  trial_reader_.Forget();
   crosses_.clear();
+  crosses_.reserve(Crosser::kMaxFound);
+  found_.reserve(Crosser::kMaxFound);
   new_crosses_.clear();
   AtLeast(std::bit_ceil(batch.widest_event + kHintAhead), token_hints_);
-  AtLeast(kTermsPerNumber * batch.widest_event + 1, terms_);
+  AtLeast(kTermsPerNumber * batch.widest_event + Crosser::kMaxFound + 1, terms_);
   AtLeast(batch.widest_event, unsettled_);
   Forget();
 }
@@ -89,7 +93,7 @@ FieldKind Encoder::KindOf(uint64_t field_key) const {
 
 size_t Encoder::MostTerms(const Batch& batch, const Batch::Event& event) const {
   return kTermsPerNumber * event.number_count + event.token_count +
-         Crosser::MostCrosses(batch, *spec_, event);
+         Crosser::MostCrosses(batch, *spec_, event) + search_.found().size();
 }
 
 size_t Encoder::MostFields(const Batch& batch, const Batch::Event& event) const {
@@ -120,6 +124,9 @@ void Encoder::ReadAhead(const Batch::Event& event, Pass& pass) const {
     hints[i & mask] = weights.Hint(tokens[i].key);
   }
   pass.hinted_ = end;
+  if (!pass.found_.empty()) {
+    for (const Crosser::Cross& cross : pass.crosses_) weights.Hint(cross.key);
+  }
 
   // The batch was written by another core, unless it is a page.
   const Batch& batch = *pass.batch_;
@@ -232,15 +239,16 @@ std::span<const Term> Encoder::EncodeValues(Self& self, const Batch::Event& even
 template <typename Self>
 std::span<const Term> Encoder::Encode(Self& self, const Batch::Event& event, Pass& pass) {
   const Batch& batch = *pass.batch_;
-  const bool crossing = Crosser::Needed(batch, *self.spec_);
-  if (crossing) [[unlikely]] {  // Before anything points into the terms.
+  // Crosses come before the event's numbers are counted, so a step sees what a prediction would.
+  pass.crosses_.clear();
+  pass.found_.clear();
+  if (Crosser::Needed(batch, *self.spec_)) [[unlikely]] {  // Before anything points into the terms.
     AtLeast(kTermsPerNumber * batch.widest_event + Crosser::kMaxCrosses + 1, pass.terms_);
     self.ListCrosses(event, pass);
   }
+  if (self.search_.found().size() > 0) self.ListFound(event, pass.crosses_, pass);
   Term* end = pass.terms_.data() + EncodeValues(self, event, pass).size();
-  if (crossing) [[unlikely]] {
-    end = self.EncodeCrosses(end, pass);
-  }
+  if (!pass.crosses_.empty()) end = self.EncodeCrosses(end, pass);
   if (batch.price_key != 0) *end++ = {nullptr, event.log_price};
   return {pass.terms_.data(), end};
 }

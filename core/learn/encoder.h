@@ -6,6 +6,7 @@
 
 #include "core/features/batch.h"
 #include "core/features/numeric.h"
+#include "core/learn/cross_search.h"
 #include "core/learn/crosser.h"
 #include "core/learn/rule.h"
 #include "core/learn/slot_table.h"
@@ -13,10 +14,9 @@
 namespace freshet {
 
 // Turns events into terms for a rule. It owns all that a model keeps per feature: a table of
-// weights, and a table of fields with their kinds and statistics. Threading is as for SlotTable.
+// weights, a table of fields with their kinds and statistics, and the crosses that it has found.
+// Threading is as for SlotTable.
 class Encoder {
-  struct Relevance;
-
  public:
   // A number's terms are its straight line, and then two knots of its curve.
   static constexpr size_t kTermsPerNumber = 3;
@@ -31,6 +31,8 @@ class Encoder {
 
     // Those that the latest event has terms for.
     std::span<const Crosser::Cross> crosses() const { return crosses_; }
+    size_t found_crosses() const { return found_.size(); }
+    bool has_crosses_with_context() const { return !crosses_.empty() && crosses_[0].pair != 0; }
 
    private:
     friend class Encoder;
@@ -68,10 +70,13 @@ class Encoder {
 
     Crosser crosser_;
     bool crosser_started_ = false;
+    FacetReader found_reader_, trial_reader_;
 
     // Of the present event.
-    std::vector<Crosser::Cross> crosses_;
-    std::vector<Relevance*> relevances_;  // Of `crosses_`, or null.
+    std::vector<Crosser::Cross> crosses_;  // With the context, then named, then found.
+    std::vector<Relevance*> relevances_;   // Of those with the context.
+    std::vector<uint8_t> found_;           // Which of the search's the found ones are.
+    std::vector<Facet> features_;
     std::vector<Crosser::Cross> new_crosses_;
     size_t first_cross_ = 0;  // Among the terms.
     std::vector<double> shares_;
@@ -104,10 +109,11 @@ class Encoder {
   std::span<const Term> Look(const Batch::Event& event, Pass& pass) const;
 
   // Look in parts: the terms of the numbers and tokens; the numbers as Crosser takes
-  // them; and the terms of some crosses. The last drops the crosses that have no term, and returns
-  // the end of the terms.
+  // them; the found crosses, which are appended; and the terms of some crosses. The last drops the
+  // crosses that have no term, and returns the end of the terms.
   std::span<const Term> LookAlone(const Batch::Event& event, Pass& pass) const;
   std::span<const float> FactorsOfNumbers(const Batch::Event& event, Pass& pass) const;
+  void ListFound(const Batch::Event& event, std::vector<Crosser::Cross>& crosses, Pass& pass) const;
   Term* LookCrosses(std::vector<Crosser::Cross>& crosses, Term* terms, Pass& pass) const;
 
   // Whether the crosses of this pair of features have a say in a page's scores.
@@ -122,9 +128,14 @@ class Encoder {
   // The same terms, for a step. It admits new features and counts the event's numbers.
   std::span<const Term> Acquire(const Batch::Event& event, Pass& pass);
 
-  // Between Acquire and the step, learns how much each pair of features is worth crossing.
+  // Between Acquire and the step, learns how much each pair with the context is worth crossing.
   void WeighCrosses(std::span<const Term> terms, const Rule& rule, const Example& example,
                     double probability, Pass& pass);
+
+  // Between Acquire and the step, shows the search an event that is due, which has `number` before
+  // it. Only plain events count: a model that has a context to cross does not search.
+  void SearchCrosses(const Batch::Event& event, uint64_t number, std::span<const Term> terms,
+                     const Rule& rule, const Example& example, Pass& pass);
 
   // As in SlotTable, for Acquire of this event.
   bool NeedsRoom(const Batch& batch, const Batch::Event& event) const;
@@ -138,6 +149,7 @@ class Encoder {
   // For a field whose kind is a number.
   double Centre(uint64_t field_key) const { return field(fields_.Find(field_key)).stats.centre(); }
 
+  CrossSearch& search() { return search_; }
   SlotTable& weights() { return weights_; }
   SlotTable& fields() { return fields_; }
   const SlotTable& weights() const { return weights_; }
@@ -150,10 +162,9 @@ class Encoder {
   };
 
   // The table of fields also holds one of these for each pair that is crossed through the context.
-  struct Relevance {
-    uint64_t kind;   // kUnknown.
-    float scale;     // Multiplies the inputs of the pair's crosses.
-    float variance;  // Of its logarithm.
+  struct PairState {
+    uint64_t kind;  // kUnknown.
+    Relevance relevance;
   };
 
   FieldState& field(Slot slot) const { return *reinterpret_cast<FieldState*>(fields_.state(slot)); }
@@ -179,6 +190,9 @@ class Encoder {
   // In encoder_crosses.cc. The first two append terms at `end`, and return the new end.
   Term* EncodeCrosses(Term* end, Pass& pass) const;
   Term* EncodeCrosses(Term* end, Pass& pass);
+  const NumericStats* StatsOf(const Batch::Number& number, size_t position, const Pass& pass) const;
+  void ReadFacets(const FacetPlan& plan, const Batch::Event& event, const Pass& pass,
+                  FacetReader& reader) const;
   void ListCrosses(const Batch::Event& event, Pass& pass) const;
   template <typename Self>
   static Term* FindCrosses(Self& self, std::vector<Crosser::Cross>& crosses, Term* term,
@@ -192,6 +206,7 @@ class Encoder {
 
   std::shared_ptr<const FeatureSpec> spec_ = std::make_shared<const FeatureSpec>();
   SlotTable weights_, fields_;
+  CrossSearch search_;
   const size_t state_bytes_;
   Pages fresh_;
   Pages discarded_;  // Takes the step of a feature that was not admitted.

@@ -1,61 +1,88 @@
 // The part of Encoder that gives terms to crosses.
-//
-// Of all the pairs of a context's feature and another, few matter, and the rest would add only
-// noise. So each pair has a scale for its inputs, learned from whether its share of the margin,
-// which rests on earlier events alone, helps to predict the next.
 
 #include <algorithm>
 
+#include "core/base/flatten.h"
 #include "core/learn/encoder.h"
 
 namespace freshet {
 namespace {
 
-constexpr float kFirstScale = 0.3, kLeastScale = 0.03, kMostScale = 3;
+// Of the relevance of a pair of a context's feature and another.
+constexpr float kFirstScale = 0.3;
 
 // A pair below this is learned all the same, but has yet to earn a say in a page's scores.
 constexpr float kLeastHeard = 0.36;
 
-// Of a scale's logarithm: its variance at first, what that gains with each use, and its longest
-// step.
-constexpr float kFirstVariance = 1, kDrift = 1e-7, kLongestStep = 0.25;
+// Whether the search may cross a token. Words and sparse entries have no field to themselves.
+bool IsCategory(const Batch& batch, const Batch::Token& token) {
+  return token.field != Batch::Token::kSparse && !batch.fields[token.field].traits.text;
+}
 
 }  // namespace
+
+const NumericStats* Encoder::StatsOf(const Batch::Number& number, size_t position,
+                                     const Pass& pass) const {
+  const Pass::Known& known = pass.known_[position % Pass::kKnownPositions];
+  if (known.key == number.key && known.era == pass.era_) return known.stats;
+  const Slot slot = fields_.Find(number.key);
+  return slot != kNoSlot ? &field(slot).stats : nullptr;
+}
 
 std::span<const float> Encoder::FactorsOfNumbers(const Batch::Event& event, Pass& pass) const {
   pass.factors_.resize(event.number_count);
   size_t position = 0;
   for (const Batch::Number& number : pass.batch_->NumbersOf(event)) {
-    const Pass::Known& known = pass.known_[position % Pass::kKnownPositions];
-    const NumericStats* stats = known.stats;
-    if (known.key != number.key || known.era != pass.era_) {
-      const Slot slot = fields_.Find(number.key);
-      stats = slot != kNoSlot ? &field(slot).stats : nullptr;
-    }
+    const NumericStats* const stats = StatsOf(number, position, pass);
     pass.factors_[position++] =
         stats != nullptr ? stats->Straighten(stats->Standardise(number.value)) : 0;
   }
   return pass.factors_;
 }
 
-// It comes before the event's numbers are counted, so that a step sees what a prediction would.
 void Encoder::ListCrosses(const Batch::Event& event, Pass& pass) const {
   if (!std::exchange(pass.crosser_started_, true)) pass.crosser_.Start(*pass.batch_, spec_);
   pass.crosser_.Gather(event, FactorsOfNumbers(event, pass));
-  pass.crosses_.clear();
   for (const Crosser::Factor& item : pass.crosser_.items()) {
     pass.crosser_.CrossWithContext(item, item.x, pass.crosses_);
   }
   pass.crosser_.CrossNamed(pass.crosses_);
 }
 
+void Encoder::ReadFacets(const FacetPlan& plan, const Batch::Event& event, const Pass& pass,
+                         FacetReader& reader) const {
+  reader.Read(plan, *pass.batch_, event, [&](const Batch::Number& number, size_t position) {
+    return StatsOf(number, position, pass);
+  });
+}
+
+FRESHET_FLATTEN void Encoder::ListFound(const Batch::Event& event,
+                                        std::vector<Crosser::Cross>& crosses, Pass& pass) const {
+  const FacetPlan& plan = search_.found();
+  pass.found_.clear();
+  if (plan.size() == 0) return;
+  ReadFacets(plan, event, pass, pass.found_reader_);
+  const SlotTable::Finder weights(weights_);
+  for (size_t i = 0; i < plan.size(); ++i) {
+    Crosser::Cross& cross = crosses.emplace_back();
+    pass.found_reader_.SetCross(plan, i, cross);
+    if (cross.x == 0) {
+      crosses.pop_back();
+      continue;
+    }
+    cross.x *= search_.scale(i);
+    weights.Prefetch(cross.key);
+    pass.found_.push_back(i);
+  }
+}
+
 template <typename Self>
-Encoder::Relevance* Encoder::FindRelevance(Self& self, uint64_t pair, Pass& pass) {
+Relevance* Encoder::FindRelevance(Self& self, uint64_t pair, Pass& pass) {
   Pass::KnownPair& known = pass.known_pairs_[(pair >> 32) % Pass::kKnownPairs];
   if (known.key == pair && known.era == pass.era_) return known.relevance;
   const Slot slot = self.fields_.Find(pair);
   if (slot == kNoSlot) return nullptr;
-  auto* const relevance = reinterpret_cast<Relevance*>(self.fields_.state(slot));
+  Relevance* const relevance = &reinterpret_cast<PairState*>(self.fields_.state(slot))->relevance;
   if constexpr (!std::is_const_v<Self>) {
     self.fields_.Use({&slot, 1});
     if (!SlotTable::Finder(self.fields_).IsSettled(slot, self.fields_.settled_mark())) {
@@ -71,7 +98,8 @@ Term* Encoder::FindCrosses(Self& self, std::vector<Crosser::Cross>& crosses, Ter
                            Pass& pass) {
   constexpr bool kLearning = !std::is_const_v<Self>;
   const SlotTable::Finder weights(self.weights_);
-  if (kLearning) {
+  const uint64_t settled = kLearning ? self.weights_.settled_mark() : 0;
+  if (kLearning && crosses.size() > pass.found_.size()) {
     for (const Crosser::Cross& cross : crosses) weights.Prefetch(cross.key);
   }
   const float least = !kLearning && pass.batch_->form != Batch::Form::kEvents ? kLeastHeard : 0;
@@ -83,7 +111,7 @@ Term* Encoder::FindCrosses(Self& self, std::vector<Crosser::Cross>& crosses, Ter
     Slot slot = weights.Hint(cross.key);
     if (!weights.IsAt(cross.key, slot)) slot = self.weights_.Find(cross.key);
     if constexpr (kLearning) {
-      if (slot != kNoSlot) self.weights_.Use({&slot, 1});
+      if (slot != kNoSlot && !weights.IsSettled(slot, settled)) self.weights_.Use({&slot, 1});
     }
     if (cross.pair != 0 && (relevance == nullptr || slot == kNoSlot)) {
       if constexpr (kLearning) pass.new_crosses_.push_back(cross);
@@ -93,7 +121,7 @@ Term* Encoder::FindCrosses(Self& self, std::vector<Crosser::Cross>& crosses, Ter
              relevance != nullptr ? cross.x * relevance->scale : cross.x};
     if constexpr (kLearning) {
       if (slot == kNoSlot) pass.absent_.push_back({cross.key, term, Batch::Token::kSparse});
-      pass.relevances_.push_back(relevance);
+      if (relevance != nullptr) pass.relevances_.push_back(relevance);
     }
     ++term;
     if (&*kept != &cross) *kept = cross;
@@ -129,38 +157,49 @@ void Encoder::AdmitCrosses(Pass& pass) {
     }
     if (fields_.Find(cross.pair) != kNoSlot) continue;
     if (const Slot slot = AdmitField(cross.pair, FieldKind::kUnknown); slot != kNoSlot) {
-      new (fields_.state(slot)) Relevance{0, kFirstScale, kFirstVariance};
+      new (fields_.state(slot)) PairState{0, {kFirstScale, Relevance::kFirstVariance}};
     }
   }
   pass.new_crosses_.clear();
 }
 
-// The adaptive rule's step, with each cross's share as the input and the scale's log as the weight.
 void Encoder::WeighCrosses(std::span<const Term> terms, const Rule& rule, const Example& example,
-                           double p, Pass& pass) {
-  if (pass.crosses_.empty() || pass.crosses_.front().pair == 0) return;  // Named ones come last.
+                           double probability, Pass& pass) {
+  if (!pass.has_crosses_with_context()) return;
   pass.shares_.resize(terms.size());
   rule.Apportion(terms, pass.shares_);
-  const double* const shares = &pass.shares_[pass.first_cross_];
-  const std::span relevances(pass.relevances_.begin(),
-                             std::ranges::find(pass.relevances_, nullptr));
+  LearnRelevance(pass.relevances_, &pass.shares_[pass.first_cross_], example, probability);
+}
 
-  double s = 0;
-  for (size_t i = 0; i < relevances.size(); ++i)
-    s += relevances[i]->variance * shares[i] * shares[i];
-  const double h = example.weight * p * (1 - p);
-  const double gain = example.weight * ((example.label ? 1 : 0) - p) / (1 + h * s);
-  const double shrink = h / (1 + h * s);
-  for (size_t i = 0; i < relevances.size(); ++i) {
-    Relevance& relevance = *relevances[i];
-    const double along = relevance.variance * shares[i];
-    const float step = Within(static_cast<float>(along * gain), kLongestStep);
-    relevance.scale =
-        std::clamp(relevance.scale * (1 + step + step * step / 2), kLeastScale, kMostScale);
-    relevance.variance =
-        std::clamp(relevance.variance - static_cast<float>(along * along * shrink) + kDrift, 0.0F,
-                   kFirstVariance);
+void Encoder::SearchCrosses(const Batch::Event& event, uint64_t number, std::span<const Term> terms,
+                            const Rule& rule, const Example& example, Pass& pass) {
+  const Batch& batch = *pass.batch_;
+  if (batch.fields.empty() || batch.form != Batch::Form::kEvents || spec_->has_context()) return;
+  const auto is_category = [&](const Batch::Token& token) { return IsCategory(batch, token); };
+  if (event.number_count == 0 && std::ranges::none_of(batch.TokensOf(event), is_category)) return;
+
+  const double margin = rule.Margin(terms) + example.offset;
+  const CrossSearch::Sample sample = search_.Draw(number, example, margin);
+  pass.shares_.reserve(pass.terms_.size());
+  if (sample.stands_for > 0 && !pass.found_.empty()) {
+    pass.shares_.resize(terms.size());
+    rule.Apportion(terms, pass.shares_);
+    search_.Judge(pass.found_, &pass.shares_[terms.size() - pass.found_.size()], example, margin,
+                  sample);
   }
+  if (sample.error == 0) return;
+  ReadFacets(search_.trials(), event, pass, pass.trial_reader_);
+  if (!search_.Try(pass.trial_reader_, sample)) return;
+
+  pass.features_.clear();
+  for (const Batch::Number& value : batch.NumbersOf(event)) {
+    pass.features_.emplace_back(value.key, Facet::View::kLine);
+  }
+  for (const Batch::Token& token : batch.TokensOf(event)) {
+    if (!is_category(token)) continue;
+    pass.features_.emplace_back(batch.fields[token.field].key, Facet::View::kCategory);
+  }
+  search_.EndRound(pass.features_);
 }
 
 }  // namespace freshet

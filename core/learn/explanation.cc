@@ -56,8 +56,10 @@ void ExplainEvent(const Batch& batch, const Encoder& encoder, const Rule& rule,
     std::vector<std::string> values;
     for (const Crosser::Factor* factor : cross.factors) {
       if (factor == nullptr) break;
-      features.push_back(labels[factor->key].feature);
-      values.push_back(labels[factor->key].value);
+      // A number may enter a found cross under a key of its own.
+      const Label& label = labels[labels.contains(factor->key) ? factor->key : factor->field_key];
+      features.push_back(label.feature);
+      values.push_back(label.value);
     }
     take({fmt::to_string(fmt::join(features, "*")), fmt::to_string(fmt::join(values, "*"))}, 1);
   }

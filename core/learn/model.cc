@@ -112,6 +112,7 @@ absl::Status Model::Configure(const v1::ModelConfig& given) {
   pricing_ = pricing ? static_cast<const PricingRule*>(rule_.get()) : nullptr;
   if (!same_rule) encoder_ = std::make_unique<Encoder>(rule_->fresh_state(), budget_);
   encoder_->SetSpec(spec);
+  encoder_->search().SetLimit(config.auto_crosses());
   encoder_->SetMemoryCap(BytesForFeatures(config));
   monitor_.SetWindow(config.window());
   monitor_.SetSegmentFeature(config.segment_feature());
@@ -126,9 +127,11 @@ size_t Model::BytesBesideFeatures(size_t more_events, size_t more_ids, size_t mo
   const size_t most_ids = config_.id_window();
   const size_t ids = std::min(event_ids_.size() + more_ids, most_ids) +
                      std::min(batch_ids_.size() + more_batches, most_ids);
-  return kFixedBytes + (config_.shadow_of().empty() ? 0 : Comparison::Bytes()) +
-         rule_->shared_state().size() + rule_->bulk_state().bytes.size() +
-         ids * RecentIds::kBytesPerId +
+  const bool searching =
+      config_.auto_crosses() > 0 && monitor_.events() + more_events > CrossSearch::kFirstEvent;
+  return kFixedBytes + (searching ? CrossSearch::Bytes() : 0) +
+         (config_.shadow_of().empty() ? 0 : Comparison::Bytes()) + rule_->shared_state().size() +
+         rule_->bulk_state().bytes.size() + ids * RecentIds::kBytesPerId +
          Monitor::BytesFor(monitor_.events() + more_events, config_.window(),
                            !config_.segment_feature().empty());
 }
@@ -267,13 +270,16 @@ double Model::LearnEvent(const Batch& batch, size_t index, const Sampling& sampl
   if (event.weight >= kLeastWeight) {
     weight = std::min({event.weight, kMostRelativeWeight * heaviest_weight_, kMostWeight});
     heaviest_weight_ = std::max({1.0, weight, heaviest_weight_ * kHeaviestFades});
-    Example example{event.label, weight, sampling.offset};
     const std::span<const Term> terms = encoder_->Acquire(event, pass);
-    if (on_page || !pass.crosses().empty()) [[unlikely]] {
+    Example example{event.label, weight, sampling.offset, pass.found_crosses()};
+    if (on_page || pass.has_crosses_with_context()) [[unlikely]] {
       const double appeal = Probability(rule_->Margin(terms) + sampling.offset);
       if (!event.label) example.weight *= PositionBias::LookGivenNoClick(look, appeal);
       if (on_page) position_bias_.Learn(index + 1, look * appeal, event.label, weight);
       encoder_->WeighCrosses(terms, *rule_, example, appeal, pass);
+    }
+    if (encoder_->search().IsDue(monitor_.events())) [[unlikely]] {
+      encoder_->SearchCrosses(event, monitor_.events(), terms, *rule_, example, pass);
     }
     margin = rule_->Step(terms, example);
   } else {

@@ -17,6 +17,7 @@ enum class Section : uint32_t {
   kDecisions = 6,
   kPositions = 7,
   kComparison = 8,
+  kSearch = 9,
 };
 
 constexpr Section kTables[] = {Section::kWeights, Section::kFields};
@@ -102,6 +103,10 @@ void Model::WriteChanges(StateWriter& out) {
     out.Put(kTables[i]);
     table(i).WriteChanges(out);
   }
+  if (encoder_->search().changed()) {
+    out.Put(Section::kSearch);
+    encoder_->search().WriteChanges(out);
+  }
   if (decisions_.changed()) {
     out.Put(Section::kDecisions);
     decisions_.WriteChanges(out);
@@ -131,6 +136,8 @@ void Model::FinishCopy(const Copy& copy, StateWriter& out) const {
     out.Put(kTables[i]);
     table(i).WriteChangedSince(copy.begun[i], out);
   }
+  out.Put(Section::kSearch);
+  encoder_->search().WriteAll(out);
   WriteProgress({}, out);
 }
 
@@ -164,6 +171,8 @@ absl::Status Model::ReadChanges(StateReader& in) {
       position_bias_ = in.Get<PositionBias>();
     } else if (section == Section::kComparison) {
       comparison_.Read(in);
+    } else if (section == Section::kSearch) {
+      encoder_->search().Read(in);
     } else if (section == Section::kDecisions) {
       decisions_.Read(in);
     } else if (in.Expect(section == Section::kProgress, "a section's kind")) {

@@ -66,12 +66,13 @@ Appeal PageScorer::Score(const Batch::Event& candidate, const Encoder& encoder, 
         known.key == item.key && known.era == era_ ? known.sum : SumCrosses(item, encoder, rule);
     if (sum != nullptr) *end++ = AsTerm(sum, item.x);
   }
-  Effect named;
-  if (crosser_.has_named()) {
-    crosses_.clear();
-    crosser_.CrossNamed(crosses_);
-    named = rule.Fold({terms_.data(), encoder.LookCrosses(crosses_, terms_.data(), pass_)});
-    *end++ = AsTerm(&named, 1);
+  crosses_.clear();
+  if (crosser_.has_named()) crosser_.CrossNamed(crosses_);
+  encoder.ListFound(candidate, crosses_, pass_);
+  Effect own_crosses;
+  if (!crosses_.empty()) {
+    own_crosses = rule.Fold({terms_.data(), encoder.LookCrosses(crosses_, terms_.data(), pass_)});
+    *end++ = AsTerm(&own_crosses, 1);
   }
   const Estimate estimate = rule.Score(own, {folded, end});
   return {static_cast<float>(estimate.margin),

@@ -20,6 +20,9 @@ struct Example {
   // What to add to a margin to get the log-odds among the events that are sent, which differ from
   // all traffic when negatives are downsampled.
   double offset;
+
+  // How many of the last terms are crosses that the model found for itself.
+  size_t found_crosses = 0;
 };
 
 // A margin, with the variance of the rule's belief in it: 0 for a rule that keeps none.

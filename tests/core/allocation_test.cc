@@ -31,7 +31,8 @@ TEST(Allocation, NoneOnceFeaturesAreKnown) {
       builder.AddNumber(builder.Intern("kg"), i % 10);
       builder.AddCategory(builder.Intern("city"), std::to_string(i));
       builder.AddSparse(std::to_string(i % 7), 0.5);
-      builder.EndEvent({.label = i % 3 == 0}).IgnoreError();
+      builder.AddCategory(builder.Intern("side"), i % 4 < 2 ? "left" : "right");
+      builder.EndEvent({.label = (i % 4 < 2) == (i % 10 < 5)}).IgnoreError();
     }
     return model->Learn(batch, probabilities).ok() && model->Predict(batch, probabilities).ok();
   };

@@ -72,8 +72,7 @@ inline absl::StatusOr<v1::ExplainResponse> Explain(const Model& model, const std
   return response;
 }
 
-// All of a model's state, for comparing.
-inline std::string StateOf(const Model& model) {
+inline std::string Written(const std::function<void(StateWriter&)>& write) {
   struct Buffer {
     std::string frame = std::string(kMaxFrameBytes, '\0');
     std::string bytes;
@@ -85,12 +84,33 @@ inline std::string StateOf(const Model& model) {
       return absl::OkStatus();
     }
   } out;
-  Model::Copy copy = model.BeginCopy(out);
-  while (model.ContinueCopy(copy, out)) {
-  }
-  model.FinishCopy(copy, out);
+  write(out);
   EXPECT_OK(out.Finish());
   return out.bytes;
+}
+
+// All of a model's state, for comparing.
+inline std::string StateOf(const Model& model) {
+  return Written([&](StateWriter& out) {
+    Model::Copy copy = model.BeginCopy(out);
+    while (model.ContinueCopy(copy, out)) {
+    }
+    model.FinishCopy(copy, out);
+  });
+}
+
+// From a model's state, and then any changes.
+inline std::unique_ptr<Model> Restored(std::string_view bytes) {
+  struct Reader final : StateReader {
+    using StateReader::frame_used_up;
+    absl::StatusOr<std::string_view> NextFrame() override { return std::exchange(bytes, ""); }
+    std::string_view bytes;
+  } in;
+  in.bytes = bytes;
+  std::unique_ptr<Model> model = Model::Read(in, nullptr).value();
+  while (in.status().ok() && !in.frame_used_up()) EXPECT_OK(model->ReadChanges(in));
+  model->FinishReading();
+  return model;
 }
 
 // Customers whose chance of saying yes is known.

@@ -47,17 +47,19 @@ Events Exclusive(int count) {
 }
 
 TEST(Crosses, LearnWhatNoSumCan) {
-  for (const char* config : {R"({"crosses": ["b * a"]})", R"({"context": ["a"]})", "{}"}) {
+  const std::string none = R"({"auto_crosses": 0})";
+  for (const std::string config :
+       {R"({"crosses": ["b * a"], "auto_crosses": 0})", R"({"context": ["a"]})", none.c_str()}) {
     const auto model = NewModel(config);
     ASSERT_OK(Teach(*model, Exclusive(2000)));
     const double gap = Ask(*model, R"({"features": {"a": true, "b": false}})") -
                        Ask(*model, R"({"features": {"a": true, "b": true}})");
-    EXPECT_EQ(gap > 0.8, config != std::string("{}")) << config << gap;
+    EXPECT_EQ(gap > 0.8, config != none) << config << gap;
   }
 }
 
 TEST(Crosses, GiveEachCategoryItsOwnSlope) {
-  const auto model = NewModel(R"({"crosses": ["kind*size"]})");
+  const auto model = NewModel(R"({"crosses": ["kind*size"], "auto_crosses": 0})");
   std::mt19937_64 random(1);
   const auto json = [](bool kind, int size) {
     return fmt::format(R"({{"features": {{"kind": {}, "size": {}}}, "label": {}}})", kind, size,

@@ -132,6 +132,23 @@ TEST(Adaptive, LearnsAResponseThatBends) {
   EXPECT_LT(Ask(*model, R"({"features": {"age": 80}})"), 0.05);
 }
 
+TEST(Adaptive, LearnsQuicklyFromVectorsOfUnitLength) {
+  constexpr int kWords = 64;
+  std::mt19937_64 random(1);
+  Events events(1000);
+  for (v1::Event& event : events) {
+    event.set_label(random() % 10 == 0);
+    for (int i = 0; i < kWords; ++i) {
+      const bool telling = event.label() && i < 8;
+      const uint64_t word = telling ? random() % 100 : 100 + random() % 3000;
+      (*event.mutable_sparse())[std::to_string(word)] = 1 / std::sqrt(kWords);
+    }
+  }
+  const auto model = NewModel();
+  ASSERT_OK(Teach(*model, events));
+  EXPECT_LT(model->Report().lifetime_log_loss, 0.185);
+}
+
 TEST(Adaptive, EveryInstructionSetAgrees) {
   const Events events = Shop(1).Next(500);
   const std::vector<double> expected = *Teach(*NewModel(), events);
