@@ -186,6 +186,8 @@ std::map<std::string, std::string> AddConfigFlags(CLI::App& command, v1::ModelCo
                 "A category whose values each get their own figures");
   flags.AddName("--shadow-of", "shadow_of", &Config::mutable_shadow_of,
                 "Learn all that this model learns, to compare settings");
+  flags.Add("--auto-crosses", "auto_crosses", &Config::set_auto_crosses,
+            "The most crosses that it finds for itself (6)");
   flags.Add("--window", "window", &Config::set_window, "Events in the rolling metrics (1000)");
   flags.AddSize("--max-memory", "max_memory_bytes", &Config::set_max_memory_bytes,
                 "The memory cap, like 256MiB (1GiB)");

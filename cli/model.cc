@@ -22,6 +22,7 @@ std::string Settings(const v1::ModelConfig& config) {
   const auto add = [&](const char* name, bool in_force, double value) {
     if (in_force) rows.push_back({name, fmt::format("{}", value)});
   };
+  add("auto-crosses", true, config.auto_crosses());
   add("negative-sample-rate", true, config.negative_sample_rate());
   add("learning-rate", config.has_learning_rate(), config.learning_rate());
   add("c1", config.has_c1(), config.c1());

@@ -72,7 +72,7 @@ TEST_F(ModelCommands, EverySettingHasAFlag) {
             "max_memory_bytes: 268435456 id_window: 900 negative_sample_rate: 0.5 c1: 2 c2: 30 "
             R"(l2: 0.001 crosses: "a*b" text: "t" ignore: "i" context: "c" )"
             R"(feedback_window_seconds: 60 max_decision_bytes: 1048576 segment_feature: "s" )"
-            "keep_names: false");
+            "keep_names: false auto_crosses: 0");
   EXPECT_THAT(Output({"model", "show", "a"}),
               AllOf(ContainsRegex("max-memory +256 MiB"), HasSubstr(R"("zip", "user.id")")));
 

@@ -58,7 +58,7 @@ TEST_F(ShadowTest, LearnsWhatAModelWithItsSettingsWould) {
 }
 
 TEST_F(ShadowTest, ABetterOneIsFoundAndPromotedWithNothingLost) {
-  const Client source = NewModel("clicks");
+  const Client source = NewModel("clicks", Config(R"({"autoCrosses": 0})"));
   TeachParcels(source, 1000);
   const Client better = NewModel("better", Config(R"({"shadowOf": "clicks", "crosses": ["a*b"]})"));
   const Client worse = NewModel("worse", Config(R"({"shadowOf": "clicks", "ignore": ["city"]})"));
