@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "core/learn/config.h"
 #include "server/dispatch.h"
 #include "server/server.h"
 
@@ -12,36 +11,7 @@ namespace freshet {
 namespace {
 
 // In the order of applying: first the changes that may yet find too little memory.
-enum class ModelChange { kShrink, kCreate, kUpdate, kNone };
-
-// Tries the declared settings on an empty twin of `model`, and asks whether they suit what it
-// holds.
-absl::StatusOr<ModelChange> Rehearse(const DeclaredModel& declared, const Model& model) {
-  if (declared.fields.empty()) return ModelChange::kNone;
-  const Model::Summary now = model.Summarise();
-  ASSIGN_OR_RETURN(const std::unique_ptr<Model> twin, Model::Create(now.config));
-  RETURN_IF_ERROR(twin->Update(declared.config, declared.fields));
-  const v1::ModelConfig next = twin->Summarise().config;
-  if (next.SerializeAsString() == now.config.SerializeAsString()) return ModelChange::kNone;
-
-  const auto refuse = [](std::string_view loss) {
-    return Error(absl::StatusCode::kFailedPrecondition,
-                 "{}; undo that change, or declare a model of another name", loss);
-  };
-  if (next.price_feature() != now.config.price_feature() &&
-      (model.has_learned() || model.decision_counts().pending() > 0)) {
-    return refuse("it has learned or tracked events, so its price-feature cannot change");
-  }
-  if (next.rule() != now.config.rule() && model.has_learned()) {
-    return refuse(fmt::format(R"(rule "{}" cannot use what rule "{}" has learned)", next.rule(),
-                              now.config.rule()));
-  }
-  const size_t room = BytesForFeatures(next);
-  if (room >= BytesForFeatures(now.config)) return ModelChange::kUpdate;
-  if (now.memory_bytes <= room - room / 8) return ModelChange::kShrink;  // An eighth is for names.
-  return refuse(fmt::format("its {} features may not fit in a max-memory of {} bytes", now.features,
-                            next.max_memory_bytes()));
-}
+enum class ModelChange { kCreate, kUpdate, kNone };
 
 absl::StatusOr<ModelChange> PlanChange(const DeclaredModel& declared, const Registry& models) {
   const auto live = models.Find(declared.name);
@@ -51,7 +21,11 @@ absl::StatusOr<ModelChange> PlanChange(const DeclaredModel& declared, const Regi
   }
   RETURN_IF_ERROR(live.status());
   const auto model = (*live)->Current();
-  if (model.ok()) return Rehearse(declared, **model);
+  if (declared.fields.empty()) return ModelChange::kNone;
+  if (model.ok()) {
+    ASSIGN_OR_RETURN(const bool changes, (*model)->TryUpdate(declared.config, declared.fields));
+    return changes ? ModelChange::kUpdate : ModelChange::kNone;
+  }
   spdlog::warn("model {} cannot be read, so it is not given the settings in {}",
                Quoted(declared.name), declared.origin);
   return ModelChange::kNone;

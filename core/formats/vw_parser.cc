@@ -105,13 +105,16 @@ std::string FullName(std::string_view space, std::string_view name) {
 using NamesBySpace = std::map<std::string, std::set<std::string>>;
 
 // The names that the model has learned as numbers. A new one joins them if most rows have it and
-// some row gives it a value, but a few rows cannot overrule what the model took for a word.
+// some row gives it a value, but a few rows cannot overrule what the model took for a word. Nor is
+// a common word of a weighted text a number: there, rare names have most of the values, of like
+// size.
 absl::StatusOr<NamesBySpace> FindNumericNames(Sample sample, const ReaderOptions& options) {
   constexpr size_t kRowsToOverrule = 100;
   struct Usage {
     size_t rows = 0;
     size_t last_row = 0;
     bool has_value = false;
+    double largest = 0;
   };
   absl::flat_hash_map<std::pair<std::string_view, std::string_view>, Usage> usages;
   ByteFinder finder(kDelimiters);
@@ -125,6 +128,7 @@ absl::StatusOr<NamesBySpace> FindNumericNames(Sample sample, const ReaderOptions
       Usage& usage = usages[{space, token.name}];
       usage.rows += std::exchange(usage.last_row, rows) != rows;
       usage.has_value |= token.has_value;
+      usage.largest = std::max(usage.largest, std::abs(token.value));
     };
     const auto count_word = [&](std::string_view name) {
       count({.name = name});
@@ -144,11 +148,26 @@ absl::StatusOr<NamesBySpace> FindNumericNames(Sample sample, const ReaderOptions
   }
   learned.resize(usages.size());
   const bool may_add = !options.ask_model || (options.need_labels && rows >= kRowsToOverrule);
+  const auto is_common = [rows](const Usage& usage) { return 2 * usage.rows > rows; };
+  struct Vector {
+    size_t common = 0, rare = 0;  // Entries with a value.
+    double largest_rare = 0;
+  };
+  absl::flat_hash_map<std::string_view, Vector> vectors;
+  for (const auto& [key, usage] : usages) {
+    if (!usage.has_value) continue;
+    Vector& vector = vectors[key.first];
+    (is_common(usage) ? vector.common : vector.rare) += usage.rows;
+    if (!is_common(usage)) vector.largest_rare = std::max(vector.largest_rare, usage.largest);
+  }
   NamesBySpace names;
   const LearnedAs* next = learned.data();
   for (const auto& [key, usage] : usages) {
-    if (*next++ == LearnedAs::kNumber || (may_add && usage.has_value && 2 * usage.rows > rows &&
-                                          key.second.find('=') == key.second.npos)) {
+    const Vector& vector = vectors[key.first];
+    const bool is_word =
+        vector.rare > 2 * vector.common && usage.largest <= 2 * vector.largest_rare;
+    if (*next++ == LearnedAs::kNumber || (may_add && usage.has_value && is_common(usage) &&
+                                          !is_word && key.second.find('=') == key.second.npos)) {
       names[std::string(key.first)].emplace(key.second);
     }
   }

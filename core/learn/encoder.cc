@@ -33,7 +33,7 @@ void AtLeast(size_t size, std::vector<T>& items) {
 
 }  // namespace
 
-void Encoder::Pass::Start(const Batch& batch) {
+void Encoder::Pass::Start(const Batch& batch, const std::optional<Arrangement>& arrangement) {
   batch_ = &batch;
   token_count_ =
       batch.events.empty() ? 0 : batch.events.back().first_token + batch.events.back().token_count;
@@ -48,7 +48,7 @@ void Encoder::Pass::Start(const Batch& batch) {
   AtLeast(std::bit_ceil(batch.widest_event + kHintAhead), token_hints_);
   AtLeast(kTermsPerNumber * batch.widest_event + Crosser::kMaxFound + 1, terms_);
   AtLeast(batch.widest_event, unsettled_);
-  Forget();
+  if (std::exchange(arrangement_, arrangement) != arrangement || !arrangement.has_value()) Forget();
 }
 
 Encoder::Encoder(std::span<const std::byte> fresh_state, MemoryBudget* budget)
@@ -117,12 +117,18 @@ void Encoder::ReadAhead(const Batch::Event& event, Pass& pass) const {
   const Batch::Token* tokens = pass.batch_->tokens.data();
   const size_t count = pass.token_count_;
   const size_t end = std::min(event.first_token + event.token_count + kHintAhead, count);
-  Slot* const hints = pass.token_hints_.data();
+  SlotTable::Finder::Place* const hints = pass.token_hints_.data();
   const size_t mask = pass.token_hints_.size() - 1;
-  for (size_t i = pass.hinted_; i < end; ++i) {
-    if (i + kPrefetchAhead < count) weights.Prefetch(tokens[i + kPrefetchAhead].key);
+  size_t i = std::max<size_t>(pass.hinted_, event.first_token);
+  if (pass.hinted_ == 0) {
+    for (size_t j = i; j < std::min(i + kPrefetchAhead, count); ++j)
+      weights.Prefetch(tokens[j].key);
+  }
+  for (const size_t last = std::min(end, count - std::min(count, kPrefetchAhead)); i < last; ++i) {
+    weights.Prefetch(tokens[i + kPrefetchAhead].key);
     hints[i & mask] = weights.Hint(tokens[i].key);
   }
+  for (; i < end; ++i) hints[i & mask] = weights.Hint(tokens[i].key);
   pass.hinted_ = end;
   if (!pass.found_.empty()) {
     for (const Crosser::Cross& cross : pass.crosses_) weights.Hint(cross.key);
@@ -158,7 +164,7 @@ template <typename Self>
     if constexpr (kLearning) {
       if (slot == kNoSlot) return;
       table.Use({&slot, 1});
-      lasting &= SlotTable::Finder(table).IsSettled(slot, table.settled_mark());
+      lasting &= SlotTable::Finder(table).At(slot).IsSettled(table.settled_mark());
     }
   };
   const Slot field = self.fields_.Find(number.key);
@@ -212,24 +218,24 @@ std::span<const Term> Encoder::EncodeValues(Self& self, const Batch::Event& even
     EncodeNumber(self, number, known, terms, pass);
   }
 
-  const SlotTable::Finder weights(self.weights_);
   const uint64_t settled = kLearning ? self.weights_.settled_mark() : 0;
-  const Slot* const hints = pass.token_hints_.data();
+  SlotTable::Finder::Place* const hints = pass.token_hints_.data();
   const size_t mask = pass.token_hints_.size() - 1;
   Slot* unsettled = pass.unsettled_.data();
   position = event.first_token;
   for (const Batch::Token& token : pass.batch_->TokensOf(event)) {
     Term& added = *term++;
     added.x = token.x;
-    Slot slot = hints[position++ & mask];
-    if (!weights.IsAt(token.key, slot)) [[unlikely]] {
-      slot = self.Search({token.key, &added, token.field}, pass);
+    SlotTable::Finder::Place& place = hints[position++ & mask];
+    if (!place.Holds(token.key)) [[unlikely]] {
+      const Slot slot = self.Search({token.key, &added, token.field}, pass);
       if (slot == kNoSlot) continue;
+      place = SlotTable::Finder(self.weights_).At(slot);
     }
-    added.state = weights.state(slot);
+    added.state = place.state();
     if constexpr (kLearning) {
-      *unsettled = slot;
-      unsettled += weights.IsSettled(slot, settled) ? 0 : 1;
+      *unsettled = place.slot();
+      unsettled += place.IsSettled(settled) ? 0 : 1;
     }
   }
   if constexpr (kLearning) self.weights_.Use({pass.unsettled_.data(), unsettled});

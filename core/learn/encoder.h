@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -21,13 +22,20 @@ class Encoder {
   // A number's terms are its straight line, and then two knots of its curve.
   static constexpr size_t kTermsPerNumber = 3;
 
+  using Arrangement = std::array<SlotTable::Arrangement, 2>;
+  Arrangement arrangement() const { return {weights_.arrangement(), fields_.arrangement()}; }
+
   // Working memory for one pass, in order, over a batch. Reusing one avoids allocation.
   class Pass {
    public:
-    void Start(const Batch& batch);
+    // Given the encoder's, it keeps what it knows from its last batch if that still holds.
+    void Start(const Batch& batch, const std::optional<Arrangement>& arrangement = {});
 
     // Call it whenever the model may have grown, or another thread have changed it.
-    void Forget() { ++era_; }
+    void Forget() {
+      ++era_;
+      hinted_ = 0;
+    }
 
     // Those that the latest event has terms for.
     std::span<const Crosser::Cross> crosses() const { return crosses_; }
@@ -57,9 +65,10 @@ class Encoder {
 
     const Batch* batch_ = nullptr;
     size_t token_count_ = 0, hinted_ = 0;
-    std::vector<Slot> token_hints_;  // A ring, by place in the batch.
+    std::vector<SlotTable::Finder::Place> token_hints_;  // A ring, by place in the batch.
     std::vector<Known> known_ = std::vector<Known>(kKnownPositions);
     uint64_t era_ = 0;
+    std::optional<Arrangement> arrangement_;
     std::array<uint64_t, 2> marks_{};  // Of the tables, when the era began.
 
     struct KnownPair {

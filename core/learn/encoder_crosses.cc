@@ -85,7 +85,7 @@ Relevance* Encoder::FindRelevance(Self& self, uint64_t pair, Pass& pass) {
   Relevance* const relevance = &reinterpret_cast<PairState*>(self.fields_.state(slot))->relevance;
   if constexpr (!std::is_const_v<Self>) {
     self.fields_.Use({&slot, 1});
-    if (!SlotTable::Finder(self.fields_).IsSettled(slot, self.fields_.settled_mark())) {
+    if (!SlotTable::Finder(self.fields_).At(slot).IsSettled(self.fields_.settled_mark())) {
       return relevance;
     }
   }
@@ -108,16 +108,16 @@ Term* Encoder::FindCrosses(Self& self, std::vector<Crosser::Cross>& crosses, Ter
     Relevance* const relevance = cross.pair != 0 ? FindRelevance(self, cross.pair, pass) : nullptr;
     if (!kLearning && cross.pair != 0 && (relevance == nullptr || relevance->scale < least))
       continue;
-    Slot slot = weights.Hint(cross.key);
-    if (!weights.IsAt(cross.key, slot)) slot = self.weights_.Find(cross.key);
+    const SlotTable::Finder::Place hint = weights.Hint(cross.key);
+    const Slot slot = hint.Holds(cross.key) ? hint.slot() : self.weights_.Find(cross.key);
     if constexpr (kLearning) {
-      if (slot != kNoSlot && !weights.IsSettled(slot, settled)) self.weights_.Use({&slot, 1});
+      if (slot != kNoSlot && !weights.At(slot).IsSettled(settled)) self.weights_.Use({&slot, 1});
     }
     if (cross.pair != 0 && (relevance == nullptr || slot == kNoSlot)) {
       if constexpr (kLearning) pass.new_crosses_.push_back(cross);
       continue;
     }
-    *term = {slot != kNoSlot ? weights.state(slot) : self.fresh_.template as<std::byte>(),
+    *term = {slot != kNoSlot ? weights.At(slot).state() : self.fresh_.template as<std::byte>(),
              relevance != nullptr ? cross.x * relevance->scale : cross.x};
     if constexpr (kLearning) {
       if (slot == kNoSlot) pass.absent_.push_back({cross.key, term, Batch::Token::kSparse});

@@ -105,6 +105,10 @@ class Model {
   // If the model is being saved, call WriteChanges first.
   absl::Status Update(const v1::ModelConfig& changes, const std::vector<std::string>& paths);
 
+  // Whether Update would succeed now, and if so, whether it would change anything.
+  absl::StatusOr<bool> TryUpdate(const v1::ModelConfig& changes,
+                                 const std::vector<std::string>& paths) const;
+
   // Tracked decisions, in model_decisions.cc: see Decisions. Each of the first three also learns
   // some of the decisions that are ready, though not so many as to take long.
   std::string Track(std::shared_ptr<const HeldEvents> events, int64_t now);
@@ -167,11 +171,15 @@ class Model {
 
   explicit Model(MemoryBudget* budget) : budget_(budget), charge_(budget), decisions_(budget) {}
 
+  absl::StatusOr<v1::ModelConfig> Merge(const v1::ModelConfig& changes,
+                                        const std::vector<std::string>& paths) const;
+  bool HasLearned() const;
+  absl::Status CheckKeepsAll(const v1::ModelConfig& config) const;
   absl::Status Configure(const v1::ModelConfig& given);
   absl::Status CheckFit(const Batch& batch) const;
   absl::Status TakeTurn(std::shared_lock<FairLock>& lock) const;
   static size_t EndOfTurn(const Batch& batch, size_t first);
-  static Encoder::Pass& StartPass(const Batch& batch);
+  Encoder::Pass& StartPass(const Batch& batch) const;
   size_t BytesBesideFeatures(size_t more_events, size_t more_ids, size_t more_batches) const;
   void LearnHeld(Batch& batch);
   uint64_t LearnEvents(const Batch& given, const Sampling& sampling,

@@ -33,7 +33,7 @@ SlotTable::SlotTable(size_t state_bytes, MemoryBudget* budget)
 
 double SlotTable::BytesPerSlot(size_t state_bytes) {
   return static_cast<double>(state_bytes + sizeof(Header) + sizeof(Slot)) +
-         8 * SlotIndex::kEntriesPerSlot;
+         SlotIndex::kBytesPerSlot;
 }
 
 size_t SlotTable::BytesFor(size_t slots) const {
@@ -54,6 +54,8 @@ void SlotTable::GrowArrays(size_t slots) {
   slots_.Grow((slots / Layout::kGroup + 1) * layout().group_bytes());
   changed_.Grow((slots + 1) * sizeof(Slot));  // Use writes one past the end.
   allocated_ = slots;
+  static std::atomic<uint64_t> allocations = 0;
+  allocation_ = ++allocations;
 }
 
 bool SlotTable::Grow(size_t keys, FairLock& readers) {
@@ -73,7 +75,7 @@ bool SlotTable::Grow(size_t keys, FairLock& readers) {
 }
 
 Slot SlotTable::Find(uint64_t key) const {
-  return index_.Find(key, [&](Slot slot) { return header(slot).key == key; });
+  return index_.Find(key, [&](Slot slot) { return slot < size_ && header(slot).key == key; });
 }
 
 void SlotTable::Use(std::span<const Slot> slots) {
@@ -99,7 +101,11 @@ Slot SlotTable::FindVictim() {
       clock_.lap_ended = 1;
     }
     if (header(slot).expiry <= clock_.lap) {
-      if (slot + kAhead < size_) index_.guesser().Prefetch(header(slot + kAhead).key);
+      if (slot + 4 * kAhead < size_) {
+        PrefetchLineToWrite(&header(slot + 4 * kAhead));
+        PrefetchLineToWrite(state(slot + kAhead));
+        index_.guesser().Prefetch(header(slot + 2 * kAhead).key);
+      }
       return slot;
     }
   }
@@ -109,6 +115,8 @@ Slot SlotTable::FindVictim() {
 Slot SlotTable::Admit(uint64_t key) {
   Slot slot = size_;
   if (size_ < allocated_) {
+    PrefetchLineToWrite(&header(slot + kAhead));
+    PrefetchLineToWrite(state(slot + kAhead));
     if (++size_ == capacity_) clock_.lap_ended = 1;
   } else {
     ++clock_.evictions;

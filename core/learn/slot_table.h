@@ -35,12 +35,14 @@ class SlotTable {
     static constexpr size_t kGroup = 4;
 
     size_t group_bytes() const { return kGroup * (sizeof(Header) + state_bytes); }
-    std::byte* group(Slot slot) const { return base + slot / kGroup * group_bytes(); }
+
+    // Each comes after so many headers and so many states.
     Header& header(Slot slot) const {
-      return reinterpret_cast<Header*>(group(slot))[slot % kGroup];
+      return *reinterpret_cast<Header*>(base + slot * sizeof(Header) +
+                                        (slot & ~(kGroup - 1)) * state_bytes);
     }
     std::byte* state(Slot slot) const {
-      return group(slot) + kGroup * sizeof(Header) + slot % kGroup * state_bytes;
+      return base + slot * state_bytes + ((slot | (kGroup - 1)) + 1) * sizeof(Header);
     }
 
     std::byte* base;
@@ -55,6 +57,10 @@ class SlotTable {
   size_t size() const { return size_; }
   uint64_t evictions() const { return clock_.evictions; }
   size_t memory_bytes() const;
+
+  // While this is the same, so is the table, and each key that it held is where it was.
+  using Arrangement = std::pair<uint64_t, uint64_t>;
+  Arrangement arrangement() const { return {allocation_, evictions()}; }
 
   // At least size().
   void SetCapacity(size_t slots);
@@ -74,27 +80,44 @@ class SlotTable {
     explicit Finder(const SlotTable& table)
         : index_(table.index_.guesser()), layout_(table.layout()), size_(table.size_) {}
 
+    // Where a key probably is. It stays safe to use until the table grows, however stale.
+    class Place {
+     public:
+      bool Holds(uint64_t key) const { return header_->key == key; }
+      Slot slot() const { return slot_; }
+      std::byte* state() const { return state_; }
+
+      // For the learner, given settled_mark(): whether Use would do nothing. Such a slot stays so,
+      // and stays put, for as long as the mark is the same. Most slots in use are settled.
+      bool IsSettled(uint64_t mark) const {
+        return std::memcmp(&header_->expiry, &mark, sizeof mark) == 0;
+      }
+
+     private:
+      friend class Finder;
+
+      const Header* header_;
+      std::byte* state_;
+      Slot slot_;
+    };
+
+    Place At(Slot slot) const {
+      Place place;
+      place.header_ = &layout_.header(slot);
+      place.state_ = layout_.state(slot);
+      place.slot_ = slot;
+      return place;
+    }
+
     // Two stages that overlap the cache misses of many keys.
     void Prefetch(uint64_t key) const { index_.Prefetch(key); }
-    Slot Hint(uint64_t key) const {
-      const Slot slot = index_.Guess(key);
-      PrefetchLine(layout_.group(slot));
-      PrefetchLine(state(slot));
-      return slot;
+    Place Hint(uint64_t key) const {
+      const Slot guess = index_.Guess(key);
+      const Place place = At(guess < size_ ? guess : 0);
+      PrefetchLine(place.header_);
+      PrefetchLine(place.state_);
+      return place;
     }
-
-    // Any hint is safe, however stale.
-    bool IsAt(uint64_t key, Slot hint) const {
-      return hint < size_ && layout_.header(hint).key == key;
-    }
-
-    // For the learner, given settled_mark(): whether Use would do nothing. Such a slot stays so,
-    // and stays put, for as long as the mark is the same. Most slots in use are settled.
-    bool IsSettled(Slot slot, uint64_t mark) const {
-      return std::memcmp(&layout_.header(slot).expiry, &mark, sizeof mark) == 0;
-    }
-
-    std::byte* state(Slot slot) const { return layout_.state(slot); }
 
    private:
     SlotIndex::Guesser index_;
@@ -169,6 +192,7 @@ class SlotTable {
   Charge charge_;
   SlotIndex index_;
   Pages slots_;
+  uint64_t allocation_ = 0;  // Of `slots_`, and unlike any other table's.
   Clock clock_{};
 
   // While reading: how many of the last slots the index lacks, and whether it has no room for them.

@@ -103,6 +103,12 @@ TEST(VwTest, FrequentNamesWithValuesAreNumbers) {
             "n^x#1 c^c3=abc:1 -> no\n");
 }
 
+TEST(VwTest, ACommonWordOfWeightedTextIsNotANumber) {
+  EXPECT_EQ(
+      Transcript("1 | the:.5 age:31 a:1 b:1 c:1 d:1 e:1\n0 | the:.25 age:40 f:1 g:1 h:1 i:1 j:1\n"),
+      "age#31 the:0.5 a:1 b:1 c:1 d:1 e:1 -> yes\nage#40 the:0.25 f:1 g:1 h:1 i:1 j:1 -> no\n");
+}
+
 TEST(VwTest, RepeatsAddUpAndScalesMultiply) {
   EXPECT_EQ(Transcript("1 |n x:1 x:2 |n:10 x:3 w | y:4 w ||"), "n^x#33 y#4 n^w:10 w:1 -> yes\n");
 }
