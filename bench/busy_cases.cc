@@ -94,6 +94,10 @@ absl::Status PrintPredictsBesideLearning(const Settings& settings, const Target&
   const size_t idle = table.Add(IdleEntry(settings, target, predict));
   table.Add({"Predict", "gRPC", "during a full-speed stream",
              LatencyDuring(settings, target, predict, stream), idle, 0, /*most_p99=*/3});
+  // It never meets the learner, so it shows what the wait for a core alone costs.
+  const Calls ping = {"Ping", {""}};
+  table.Add({"Ping", "gRPC", "during a full-speed stream",
+             LatencyDuring(settings, target, ping, stream), idle});
   table.Add({"Predict", "gRPC", fmt::format("during an ObserveBatch of {}", Cell(events)),
              LatencyDuring(settings, target, predict, batch), idle});
   return table.Print(settings, "concurrency: predictions from a model that is learning");

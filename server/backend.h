@@ -72,7 +72,9 @@ struct Backend {
   std::atomic<bool> stopping = false;
   CallStats call_stats[std::size(kProtocolNames)][std::size(kMethodNames)] = {};
   ThreadPool workers{"worker", std::max(2U, std::thread::hardware_concurrency())};
-  ThreadPool disk{"disk", 4};  // For calls that wait.
+  ThreadPool decoders{"decoder", std::max(2U, std::thread::hardware_concurrency()),
+                      ThreadPool::Priority::kLow};  // For streams, which no user waits for.
+  ThreadPool disk{"disk", 4};                       // For calls that wait.
   ThreadPool relays{"relay",
                     peers != nullptr ? 2U : 0U};  // For those that wait for another node's.
   ThreadPool scrapes{"metrics", 1};

@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "core/base/courtesy.h"
 #include "core/features/decode.h"
 #include "server/flight.h"
 #include "server/handlers.h"
@@ -234,6 +235,7 @@ absl::Status CallSelf(Backend& backend, Method method, const google::protobuf::M
 }
 
 void Dispatch(Backend& backend, Protocol protocol, Method method, std::unique_ptr<UnaryCall> call) {
+  NoteCall();
   const Flight flight{call.release(), &backend.stats(protocol, method), Flight::Clock::now(),
                       method};
   const absl::Status refusal = Start(backend, flight);

@@ -6,6 +6,7 @@
 #include <deque>
 #include <optional>
 
+#include "core/base/courtesy.h"
 #include "server/grpc_calls.h"
 #include "server/handlers.h"
 #include "server/placement.h"
@@ -122,7 +123,7 @@ class ObserveStream final
     }
     if (!decoding_ && MayDecode() && for_learner_.running_low()) {
       decoding_ = true;
-      backend_.workers.Post(
+      backend_.decoders.Post(
           [self = shared_from_this()] { self->placed_ ? self->Decode() : self->FindLearner(); });
     }
     if (!writing_ && !client_gone_ && totals_.batches() > batches_told_) {
@@ -197,6 +198,7 @@ class ObserveStream final
       lock.unlock();
       const absl::Status status =
           upstream != nullptr ? PassOn(*upstream, received, decoded) : Submit(received, decoded);
+      GiveWay();
       lock.lock();
       if (!status.ok()) {
         input_end_ = Annotate(status, fmt::format("batch {}", batches_decoded_));

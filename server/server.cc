@@ -312,6 +312,7 @@ class RunningServer final : public Server {
     backend_.scrapes.Stop();
     backend_.relays.Stop();
     backend_.disk.Stop();
+    backend_.decoders.Stop();
     backend_.workers.Stop();
     return models_->registry->SaveAll();
   }

@@ -1,3 +1,3 @@
 freshet_library(freshet_base
-  SOURCES pages.cc
+  SOURCES courtesy.cc pages.cc
   PUBLIC absl::status absl::statusor fmt::fmt PkgConfig::xxhash Threads::Threads)

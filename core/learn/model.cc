@@ -3,6 +3,7 @@
 #include <cmath>
 #include <shared_mutex>
 
+#include "core/base/courtesy.h"
 #include "core/base/loss.h"
 #include "core/features/adapt.h"
 #include "core/features/page.h"
@@ -168,6 +169,7 @@ uint64_t Model::LearnEvents(const Batch& given, const Sampling& sampling,
         pass.Forget();
       }
       encoder_->weights().ReadyMemory();
+      GiveWay();
       turn_end = EndOfTurn(batch, i);
       lock.lock();
     }

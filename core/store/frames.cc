@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/courtesy.h"
 #include "core/store/checksum.h"
 
 namespace freshet {
@@ -38,6 +39,7 @@ FrameWriter::FrameWriter(std::unique_ptr<char[]> buffer, File& file, FramePlace 
       synced_(synced) {}
 
 absl::Status FrameWriter::Emit(std::string_view payload, bool last) {
+  if (!last) GiveWay();
   Header header{0, {}, static_cast<uint32_t>(payload.size()) | (last ? kLastBit : 0), synced_};
   kFrameMagic.copy(header.magic, sizeof header.magic);
   std::memcpy(buffer_.get(), &header, sizeof header);

@@ -1,14 +1,25 @@
 #include "server/models/thread_pool.h"
 
 #include <pthread.h>
+#include <sched.h>
+#include <unistd.h>
 
+#include <tuple>
 #include <utility>
 
 namespace freshet {
 
-ThreadPool::ThreadPool(const char* name, size_t threads) {
+ThreadPool::ThreadPool(const char* name, size_t threads, Priority priority) {
+  const auto work = [this, priority] {
+    if (priority == Priority::kLow) {  // On Linux both apply to the calling thread alone.
+      const sched_param none{};
+      sched_setscheduler(0, SCHED_BATCH, &none);
+      std::ignore = nice(10);
+    }
+    Work();
+  };
   for (size_t i = 0; i < threads; ++i) {
-    pthread_setname_np(threads_.emplace_back([this] { Work(); }).native_handle(), name);
+    pthread_setname_np(threads_.emplace_back(work).native_handle(), name);
   }
 }
 

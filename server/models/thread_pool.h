@@ -17,7 +17,10 @@ class ThreadPool {
   using Task = std::function<void()>;
   using Time = std::chrono::steady_clock::time_point;
 
-  ThreadPool(const char* name, size_t threads);
+  // Threads of low priority get about a tenth as much of a busy core, and push no other aside.
+  enum class Priority { kUsual, kLow };
+
+  ThreadPool(const char* name, size_t threads, Priority priority = Priority::kUsual);
 
   ~ThreadPool() { Stop(); }
 
