@@ -135,13 +135,11 @@ BatchBuilder::Field BatchBuilder::Intern(std::string_view name) {
     return 0;
   }
   batch_->name_bytes += name.size() + kBytesPerName;
-  batch_->fields.push_back({.key = key,
-                            .kind = FieldKind::kUnknown,
-                            .plain = FieldKind::kUnknown,
-                            .traits = spec_->TraitsOf(name, key),
-                            .shared = false,
-                            .first_event = 0,
-                            .name = std::string(name)});
+  // Filled in place: copying a record just after writing its bytes one by one would stall.
+  Batch::Field& added = batch_->fields.emplace_back();
+  added.key = key;
+  added.name = name;
+  if (spec_->names_any()) added.traits = spec_->TraitsOf(name, key);
   return field_of_key_[key] = batch_->fields.size() - 1;
 }
 

@@ -35,6 +35,9 @@ class FeatureSpec {
   // INVALID_ARGUMENT if the settings are malformed or contradict each other.
   static absl::StatusOr<FeatureSpec> From(const v1::ModelConfig& config);
 
+  // False if every name has the default traits.
+  bool names_any() const { return !traits_.empty(); }
+
   // `key` is the name's hash.
   Traits TraitsOf(uint64_t key) const;
 
