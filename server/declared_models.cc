@@ -10,8 +10,8 @@
 namespace freshet {
 namespace {
 
-// In the order of applying: first the changes that may yet find too little memory.
-enum class ModelChange { kCreate, kUpdate, kNone };
+// In the order of applying: an update may free memory.
+enum class ModelChange { kUpdate, kCreate, kNone };
 
 absl::StatusOr<ModelChange> PlanChange(const DeclaredModel& declared, const Registry& models) {
   const auto live = models.Find(declared.name);
@@ -78,6 +78,12 @@ absl::Status ApplyDeclaredModels(const ServerOptions& options, Backend& backend)
                    PlaceOf(declared), options.models.max_models);
     }
     plan.emplace_back(*change, &declared);
+  }
+  if (backend.peers != nullptr && !plan.empty() && backend.access.needs_token() &&
+      backend.access.AuthorizationFor(Role::kAdmin).empty()) {
+    return InvalidArgument(
+        "declared models are sent to the nodes that learn them, which needs a token; "
+        "add a line \"admin TOKEN\" to the token file");
   }
   std::ranges::sort(plan);
   for (const auto& [change, declared] : plan) {

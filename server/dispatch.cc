@@ -115,7 +115,8 @@ Reply<Response> ReplyTo(Backend& backend, const Flight& flight, const Request& r
     }
     return [&backend, flight, model = request.model()](const absl::Status& result,
                                                        const Response& response) {
-      if (flight.call->abandoned()) CancelDecision(backend.models, model, response.decision_id());
+      if (result.ok() && flight.call->abandoned())
+        CancelDecision(backend.models, model, response.decision_id());
       flight.Finish(result, &response);
     };
   } else {

@@ -34,7 +34,7 @@ void GiveWay() {
   std::this_thread::yield();
   // Otherwise a busy program on the same core would get nearly all of it.
   const Clock::time_point back = Clock::now();
-  due = back + std::max(kLeastRun, back - now - kLongestCall);
+  due = back + std::clamp(back - now - kLongestCall, kLeastRun, kAfterCall);
 }
 
 }  // namespace freshet

@@ -1,9 +1,9 @@
 #include "core/decide/decisions.h"
 
 #include <charconv>
-#include <random>
 
 #include "core/base/hash.h"
+#include "core/base/random_id.h"
 #include "core/base/status.h"
 
 namespace freshet {
@@ -55,10 +55,7 @@ std::string Decisions::Track(std::shared_ptr<const HeldEvents> events) {
     }
     DropFirst();
   }
-  if (!started()) {
-    std::random_device device;
-    state_.nonce = uint64_t{device()} << 32 | device() | 1;
-  }
+  if (!started()) state_.nonce = RandomId();
   const auto shown = static_cast<uint32_t>(events->size());
   entries_.push_back({{state_.time, {}, shown, Stage::kOpen, 0, 0}, std::move(events)});
   Tally(state_.next, entries_.back(), 1);

@@ -101,6 +101,9 @@ class Decisions {
     SilenceGuard guard;
   };
 
+  static_assert(sizeof(Record) == 48 && sizeof(State) == 144,
+                "Saved as it is: see docs/storage.md");
+
   Entry& entry(uint64_t number) { return entries_[number - state_.first]; }
   const Entry& entry(uint64_t number) const { return entries_[number - state_.first]; }
   std::string IdOf(uint64_t number, int64_t time) const;

@@ -1,5 +1,7 @@
 #include "core/fit/names.h"
 
+#include "core/base/hash.h"
+
 namespace freshet::fit {
 namespace {
 
@@ -44,7 +46,7 @@ void NameCollector::AddSparse(std::string_view name, double value) {
 }
 
 void NameCollector::Note(uint32_t feature, std::string_view text) {
-  const uint64_t hash = Hash(text) + feature * uint64_t{0x9e3779b97f4a7c15};
+  const uint64_t hash = Hash(text) + feature * kGoldenRatio;
   if (seen_.insert(hash).second) values_.push_back({feature, std::string(text)});
 }
 

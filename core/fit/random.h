@@ -4,6 +4,8 @@
 #include <span>
 #include <utility>
 
+#include "core/base/hash.h"
+
 namespace freshet::fit {
 
 // SplitMix64. Unlike the standard's distributions and shuffle, it is the same in every library.
@@ -12,7 +14,7 @@ class Random {
   explicit Random(uint64_t seed) : state_(seed) {}
 
   uint64_t Next() {
-    uint64_t bits = state_ += 0x9e3779b97f4a7c15;
+    uint64_t bits = state_ += kGoldenRatio;
     bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
     bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
     return bits ^ bits >> 31;

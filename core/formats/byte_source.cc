@@ -55,28 +55,6 @@ class FileBytes final : public ByteSource {
   off_t offset_ = 0;
 };
 
-class MemoryBytes final : public ByteSource {
- public:
-  MemoryBytes(std::string bytes, size_t chunk) : bytes_(std::move(bytes)), chunk_(chunk) {}
-
-  absl::StatusOr<size_t> Read(std::span<char> out) override {
-    const size_t count = bytes_.copy(out.data(), std::min(out.size(), chunk_), offset_);
-    offset_ += count;
-    return count;
-  }
-
-  bool Idle() const override { return false; }
-
-  std::optional<double> Progress() const override {
-    return bytes_.empty() ? 1 : static_cast<double>(offset_) / bytes_.size();
-  }
-
- private:
-  std::string bytes_;
-  size_t chunk_;
-  size_t offset_ = 0;
-};
-
 // A source whose first bytes were taken to look at, and are put back.
 class RewoundBytes final : public ByteSource {
  public:
@@ -188,10 +166,6 @@ absl::StatusOr<std::unique_ptr<ByteSource>> OpenFileSource(const std::string& pa
                                      : open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return absl::ErrnoToStatus(errno, "cannot open it");
   return std::make_unique<FileBytes>(descriptor);
-}
-
-std::unique_ptr<ByteSource> MemorySource(std::string bytes, size_t chunk) {
-  return std::make_unique<MemoryBytes>(std::move(bytes), chunk);
 }
 
 absl::StatusOr<std::unique_ptr<ByteSource>> Uncompressed(std::unique_ptr<ByteSource> source) {

@@ -28,9 +28,6 @@ class ByteSource {
 // A file or pipe; "-" is standard input.
 absl::StatusOr<std::unique_ptr<ByteSource>> OpenFileSource(const std::string& path);
 
-// Bytes in memory, at most `chunk` of them a read.
-std::unique_ptr<ByteSource> MemorySource(std::string bytes, size_t chunk = std::string::npos);
-
 // The content of `source`: inflated if it is gzip, and otherwise as it is. Damaged gzip data gives
 // the bytes before the damage and then DATA_LOSS.
 absl::StatusOr<std::unique_ptr<ByteSource>> Uncompressed(std::unique_ptr<ByteSource> source);

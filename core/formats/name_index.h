@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/hash.h"
 #include "core/formats/text.h"
 
 namespace freshet {
@@ -60,7 +61,6 @@ class NameIndex {
   }
 
   size_t Home(std::string_view name) const {
-    constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
     uint64_t hash = Word(name, 0) * kGoldenRatio;
     for (size_t offset = kWord; offset < name.size(); offset += kWord) {
       hash = (std::rotl(hash, 32) ^ Word(name, offset)) * kGoldenRatio;

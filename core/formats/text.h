@@ -15,8 +15,6 @@ namespace freshet {
 // "Padded" text is followed by this many readable bytes, so it can be loaded by word or by vector.
 inline constexpr size_t kPadding = 64;
 
-inline constexpr std::string_view kBlanks = " \t\r\n";
-
 inline bool IsBlank(char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; }
 inline bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <span>
 
+#include "core/base/hash.h"
 #include "core/learn/facets.h"
 #include "core/learn/relevance.h"
 #include "core/learn/tracked_block.h"
@@ -94,11 +95,13 @@ class CrossSearch {
     Cells cells[kTrials];
   };
 
+  static_assert(sizeof(State) == 71968, "Saved as it is: see docs/storage.md");
+
   class Proposer;
 
   // In [0, 1). Multiples of the golden ratio spread evenly, whatever cycle the events have.
   static double Lot(uint64_t event) {
-    return static_cast<double>(static_cast<int64_t>(event * 0x9E3779B97F4A7C15 >> 11)) * 0x1p-53;
+    return static_cast<double>(static_cast<int64_t>(event * kGoldenRatio >> 11)) * 0x1p-53;
   }
   static float Promise(const Cells& cells);
   static double Evidence(const Cells& cells);

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "core/base/hash.h"
 #include "core/features/batch_builder.h"
 
 namespace freshet {
@@ -17,7 +18,7 @@ size_t BytesForFields(size_t bytes) { return std::clamp<size_t>(2 << 20, bytes /
 
 // A number's line has its field's key, and its knots have keys that follow from that.
 uint64_t KnotKey(uint64_t field_key, uint64_t knot) {
-  return field_key ^ ((knot + 1) * 0x9E3779B97F4A7C15);
+  return field_key ^ ((knot + 1) * kGoldenRatio);
 }
 
 void SetInputs(const NumericCode& code, Term* terms) {
@@ -35,8 +36,8 @@ void AtLeast(size_t size, std::vector<T>& items) {
 
 void Encoder::Pass::Start(const Batch& batch, const std::optional<Arrangement>& arrangement) {
   batch_ = &batch;
-  token_count_ =
-      batch.events.empty() ? 0 : batch.events.back().first_token + batch.events.back().token_count;
+  const Batch::Event& last = batch.events.empty() ? batch.context : batch.events.back();
+  token_count_ = last.first_token + last.token_count;
   hinted_ = 0;
   crosser_started_ = false;
   found_reader_.Forget();

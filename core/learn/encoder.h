@@ -28,7 +28,8 @@ class Encoder {
   // Working memory for one pass, in order, over a batch. Reusing one avoids allocation.
   class Pass {
    public:
-    // Given the encoder's, it keeps what it knows from its last batch if that still holds.
+    // Given the encoder's arrangement, it keeps the slots of numbers and pairs from its last batch
+    // while that is unchanged.
     void Start(const Batch& batch, const std::optional<Arrangement>& arrangement = {});
 
     // Call it whenever the model may have grown, or another thread have changed it.
@@ -175,6 +176,9 @@ class Encoder {
     uint64_t kind;  // kUnknown.
     Relevance relevance;
   };
+
+  static_assert(sizeof(FieldState) == 96 && sizeof(PairState) == 16,
+                "Saved as it is: see docs/storage.md");
 
   FieldState& field(Slot slot) const { return *reinterpret_cast<FieldState*>(fields_.state(slot)); }
   size_t WeightCapacity(size_t bytes) const;

@@ -12,10 +12,6 @@
 
 namespace freshet {
 
-inline uint64_t HashOfNumber(uint64_t number, uint64_t seed) {
-  return Hash({reinterpret_cast<const char*>(&number), sizeof number}, seed);
-}
-
 // One way to look at a feature. Zero bytes stand for none. Facets sort by their features' keys.
 class Facet {
  public:

@@ -80,6 +80,8 @@ class PricingRule final : public Rule {
     std::bitset<kPlaces> seen;  // Since then.
   } often_{};
 
+  static_assert(sizeof(Often) == 1104, "Saved as it is: see docs/storage.md");
+
   struct Seldom {
     Place places[kPlaces];
     uint32_t next_refreshed;

@@ -1,18 +1,16 @@
 #include "core/learn/slot_index.h"
 
 #include <algorithm>
-#include <random>
 #include <utility>
 #include <vector>
+
+#include "core/base/random_id.h"
 
 namespace freshet {
 namespace {
 
 uint64_t Multiplier() {
-  static const uint64_t multiplier = [] {
-    std::random_device random;
-    return uint64_t{random()} << 32 | random() | 1;
-  }();
+  static const uint64_t multiplier = RandomId();
   return multiplier;
 }
 

@@ -35,7 +35,8 @@ class SlotIndex {
       return found[0];
     }
 
-    // The number of the entry that has this tag: 0 if none has, and anything else if several have.
+    // The number of the entry that has this tag: 0 if none has, and any other number if several
+    // have.
     uint32_t Match(uint32_t tag) const {
       return Select(tags, tag, Load(numbers), Load(numbers + 4));
     }

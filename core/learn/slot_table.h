@@ -58,7 +58,7 @@ class SlotTable {
   uint64_t evictions() const { return clock_.evictions; }
   size_t memory_bytes() const;
 
-  // While this is the same, so is the table, and each key that it held is where it was.
+  // While this is the same, it is the same table, and each key that it held is where it was.
   using Arrangement = std::pair<uint64_t, uint64_t>;
   Arrangement arrangement() const { return {allocation_, evictions()}; }
 

@@ -16,8 +16,6 @@ namespace freshet {
 // memory. Its state depends only on the calls made. Not thread-safe. See docs/monitoring.md.
 class Monitor {
  public:
-  static constexpr size_t kMaxHistory = History::kMaxSpans;
-
   // `window` is the least window.
   explicit Monitor(size_t window);
 

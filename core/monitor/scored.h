@@ -5,6 +5,8 @@
 #include <cmath>
 #include <cstdint>
 
+#include "core/base/hash.h"
+
 namespace freshet {
 
 // Events are summed, and the diagnosis is reconsidered, in blocks of this many.
@@ -35,7 +37,7 @@ bool AreSums(Values... values) {
 }
 
 // Spreads consecutive event numbers evenly over 32 bits, with no period for a stream to match.
-inline uint32_t Scatter(uint64_t event) { return (event * 0x9E3779B97F4A7C15) >> 32; }
+inline uint32_t Scatter(uint64_t event) { return (event * kGoldenRatio) >> 32; }
 
 struct Scored {
   bool label() const { return !std::signbit(signed_probability); }

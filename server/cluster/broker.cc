@@ -4,9 +4,9 @@
 
 #include <mutex>
 
+#include "core/base/random_id.h"
 #include "core/base/status.h"
 #include "server/cluster/nats_connect.h"
-#include "server/cluster/random_id.h"
 
 namespace freshet {
 namespace {

@@ -1,8 +1,8 @@
 #include "server/cluster/members.h"
 
 #include "core/base/hash.h"
+#include "core/base/random_id.h"
 #include "server/cluster/pace.h"
-#include "server/cluster/random_id.h"
 
 namespace freshet {
 namespace {

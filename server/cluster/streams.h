@@ -5,8 +5,8 @@
 #include <atomic>
 #include <mutex>
 
+#include "core/base/random_id.h"
 #include "server/cluster/broker.h"
-#include "server/cluster/random_id.h"
 
 namespace freshet {
 

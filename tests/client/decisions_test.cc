@@ -19,6 +19,19 @@ TEST_F(DecisionsTest, QuotesApproachTheOracle) {
   EXPECT_EQ(Version(client), 6000);
 }
 
+TEST_F(DecisionsTest, ASearchThatFoundNothingRanksNothing) {
+  const Client client = Connect();
+  for (const bool track : {false, true}) {
+    ASSERT_OK_AND_ASSIGN(
+        const auto page,
+        client.Rank({},
+                    {.context = {{"user", "ann"}, {"age", 31}}, .query = "red", .track = track}));
+    EXPECT_EQ(page.results_size(), 0);
+    ASSERT_OK(client.ObservePage({}, {}, {.context = {{"user", "ann"}}}));
+  }
+  EXPECT_OK(client.PredictBatch({}, {{"user", "ann"}}));
+}
+
 TEST_F(DecisionsTest, PlainEventsTeachQuote) {
   EXPECT_THAT(Connect().Quote({}, {.max_price = 9}),
               IsError(Code::kFailedPrecondition, "--price-feature"));

@@ -191,7 +191,7 @@ RC_GTEST_PROP(Metrics, HistoryIsBoundedAndSpansTheWholeLife, ()) {
   Monitor monitor(10);
   for (int i = 0; i < events; ++i) monitor.Record(answer(i), true, 1);
   const Metrics metrics = monitor.Report();
-  RC_ASSERT(metrics.history.size() <= Monitor::kMaxHistory);
+  RC_ASSERT(metrics.history.size() <= History::kMaxSpans);
   uint64_t next = 0;
   for (const Metrics::Point& point : metrics.history) {
     const auto count = static_cast<double>(point.events - next);

@@ -10,6 +10,7 @@
 #include "core/fit/share.h"
 #include "core/fit/studies.h"
 #include "core/fit/warm_start.h"
+#include "tests/support/memory_source.h"
 #include "tests/support/status_matchers.h"
 #include "tests/support/temp_dir.h"
 

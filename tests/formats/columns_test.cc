@@ -5,6 +5,7 @@
 
 #include "core/formats/record_reader.h"
 #include "tests/formats/transcript.h"
+#include "tests/support/memory_source.h"
 
 namespace freshet {
 namespace {

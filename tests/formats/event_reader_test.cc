@@ -13,6 +13,7 @@
 #include "core/formats/record_reader.h"
 #include "core/formats/text.h"
 #include "tests/formats/transcript.h"
+#include "tests/support/memory_source.h"
 #include "tests/support/status_matchers.h"
 #include "tests/support/temp_dir.h"
 

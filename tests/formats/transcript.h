@@ -8,6 +8,7 @@
 
 #include "core/base/status.h"
 #include "core/formats/event_reader.h"
+#include "tests/support/memory_source.h"
 
 namespace freshet {
 

@@ -68,6 +68,45 @@ void ExpectDecidingModelsToOpen(const std::string& folder) {
   }
 }
 
+// Events whose label rests on a pair of categories, on a category with a range of a number, and on
+// a number's exact value.
+Batch Interacting(const Model& model, uint64_t count) {
+  Batch batch;
+  BatchBuilder builder;
+  builder.Start(model.spec(), Purpose::kLearn, batch);
+  for (uint64_t i = 0; i < count; ++i) {
+    const uint64_t random = HashOfNumber(i, 0);
+    const bool left = (random & 1) != 0, right = (random & 2) != 0;
+    const uint64_t size = (random >> 8) % 1000, code = (random >> 24) % 20;
+    builder.AddCategory(builder.Intern("left"), left ? "a" : "b");
+    builder.AddCategory(builder.Intern("right"), right ? "a" : "b");
+    builder.AddNumber(builder.Intern("size"), static_cast<double>(size));
+    builder.AddNumber(builder.Intern("code"), static_cast<double>(code));
+    const bool middling = size > 350 && size < 650;
+    const int votes = int{left != right} + int{left == middling} + int{code % 2 == 0};
+    Must(builder.EndEvent({.label = votes >= 2, .weight = 1, .id = ""}));
+  }
+  return batch;
+}
+
+std::vector<double> AnswersTo(const Model& model, const Batch& batch) {
+  std::vector<double> probabilities(batch.size());
+  Must(model.Predict(batch, probabilities));
+  return probabilities;
+}
+
+void ExpectFoundCrossesToOpen(const std::string& folder) {
+  const auto model = Must(Decode(ReadFile(folder + "/crosses.model")));
+  std::ifstream text(folder + "/crosses.txt");
+  const std::vector<double> expected(std::istream_iterator<double>(text), {});
+  const Batch batch = Interacting(*model, 100);
+  const std::vector<double> answers = AnswersTo(*model, batch);
+  EXPECT_THAT(answers, ::testing::Pointwise(::testing::DoubleNear(1e-5), expected));
+  size_t right = 0;
+  for (size_t i = 0; i < batch.size(); ++i) right += (answers[i] > 0.5) == batch.events[i].label;
+  EXPECT_GE(right, 90) << "no single feature says that much";
+}
+
 // saved/N holds files of format N: for each rule a model file and, in a data folder, a snapshot
 // with a journal; and what they predicted. FRESHET_WRITE_SAVED_FILES=1 writes the present format's.
 void WriteSavedFiles(const std::filesystem::path& folder) {
@@ -81,6 +120,12 @@ void WriteSavedFiles(const std::filesystem::path& folder) {
     store.files->Put("/" + rule + ".txt",
                      fmt::format("{}\n", fmt::join(Predictions(*store.model(rule)), "\n")));
   }
+  const auto crossing = Must(Model::Create(Config("window: 20")));
+  Must(crossing->Learn(Interacting(*crossing, 20'000)));
+  store.files->Put("/crosses.model", Encode(*crossing));
+  store.files->Put(
+      "/crosses.txt",
+      fmt::format("{}\n", fmt::join(AnswersTo(*crossing, Interacting(*crossing, 100)), "\n")));
   std::filesystem::remove_all(folder);
   CopyOut(store, folder);
 
@@ -113,6 +158,7 @@ TEST(Files, OfEveryFormatStillOpen) {
   for (uint32_t format = 1; format <= kFormatVersion; ++format) {
     const std::string folder = folder_of(format);
     ExpectDecidingModelsToOpen(folder);
+    ExpectFoundCrossesToOpen(folder);
     TestStore store(CopyIn(folder));
     for (const char* rule : kRuleNames) {
       std::ifstream text(fmt::format("{}/{}.txt", folder, rule));

@@ -5,7 +5,7 @@
 
 namespace freshet {
 
-// Never 0.
+// Odd, so never 0.
 inline uint64_t RandomId() {
   std::random_device device;
   return uint64_t{device()} << 32 | device() | 1;
