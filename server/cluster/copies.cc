@@ -42,7 +42,7 @@ void Copies::Receive(const Broker::Message& message) {
   if (!name.has_value() || !streams_.loss().ok()) return;
   // One that cannot be read fits nowhere, so the model is loaded, and that says what is wrong.
   const auto stored =
-      std::make_shared<const Stored>(Stored::Parse(message).value_or(Stored{message.sequence, {}}));
+      std::make_shared<Stored>(Stored::Parse(message).value_or(Stored{message.sequence, {}}));
   const wire::Entry& entry = stored->entry;
   if (streams_.IsOwn(entry.writer())) {
     if (!entry.has_manifest()) return;
@@ -60,7 +60,7 @@ void Copies::Receive(const Broker::Message& message) {
   });
 }
 
-void Copies::Follow(LiveModel& model, const Stored& stored) {
+void Copies::Follow(LiveModel& model, Stored& stored) {
   CopyStore& store = StoreOf(model);
   StreamJournal& journal = store.entries();
   if (!journal.adrift() && stored.sequence <= journal.position()) return;
@@ -72,7 +72,7 @@ void Copies::Follow(LiveModel& model, const Stored& stored) {
     return Reload(model);
   }
   store.outrun_since_.reset();
-  std::optional<std::string> record = journal.Take(stored);
+  std::optional<PiecedFile> record = journal.Take(stored);
   if (!record.has_value()) return;
   const std::string lease = model.lease();
   const auto apply = [&](Model& copy) { return StreamStore::Apply(*std::move(record), copy); };

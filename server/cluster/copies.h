@@ -78,7 +78,7 @@ class Copies {
   bool HoldsBackStream(const StreamJournal& journal) const;
 
   // For the model's learner.
-  void Follow(LiveModel& model, const Stored& stored);
+  void Follow(LiveModel& model, Stored& stored);
   void Settle(LiveModel& model, bool learn);
   void Lead(LiveModel& model);
   void Reload(LiveModel& model);

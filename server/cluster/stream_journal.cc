@@ -3,7 +3,6 @@
 #include <absl/time/clock.h>
 
 #include "core/store/model_file.h"
-#include "core/store/string_file.h"
 
 namespace freshet {
 namespace {
@@ -34,17 +33,15 @@ absl::StatusOr<Stored> Stored::Parse(const Broker::Message& message) {
 
 absl::Status StreamJournal::Append(Model& model) {
   const int64_t now = absl::ToUnixMicros(absl::Now());
-  StringFile record;
+  PiecedFile record(streams_.broker.most_bytes() - kEntryBytes);
   FrameWriter out(record, {0, 0}, 0);
   model.WriteChanges(out);
   RETURN_IF_ERROR(out.Finish());
-  const std::string_view bytes = record.bytes();
-  const size_t piece = streams_.broker.most_bytes() - kEntryBytes;
-  for (size_t offset = 0; offset < bytes.size(); offset += piece) {
+  for (PiecedFile::Piece& piece : record.TakePieces()) {
     wire::Entry& entry = waiting_.emplace_back();
     entry.set_unix_micros(now);
-    entry.set_offset(offset);
-    entry.mutable_data()->assign(bytes.substr(offset, piece));
+    entry.set_offset(piece.offset);
+    entry.set_data(std::move(piece.bytes));
   }
   waiting_.back().set_last(true);
   return SendPatiently();
@@ -120,7 +117,7 @@ absl::StatusOr<uint64_t> StreamJournal::SendOne(wire::Entry& entry) {
 }
 
 void StreamJournal::Advance(uint64_t sequence, const wire::Entry& entry) {
-  if (entry.has_manifest()) partial_ = std::string();
+  if (entry.has_manifest()) partial_ = PiecedFile();
   const std::lock_guard lock(mutex_);
   state_.position = sequence;
   state_.bytes += entry.data().size();
@@ -136,20 +133,20 @@ bool StreamJournal::Fits(const Stored& stored) const {
          (entry.has_manifest() || entry.offset() == partial_.size());
 }
 
-std::optional<std::string> StreamJournal::Take(const Stored& stored) {
+std::optional<PiecedFile> StreamJournal::Take(Stored& stored) {
   ++stint_;
   DropWaiting();  // They were to follow the same entry, and so never can.
   Advance(stored.sequence, stored.entry);
-  partial_ += stored.entry.data();
+  if (!stored.entry.has_manifest()) partial_.Add(std::move(*stored.entry.mutable_data()));
   if (!stored.entry.last()) return std::nullopt;
-  return std::exchange(partial_, {});
+  return std::exchange(partial_, PiecedFile());
 }
 
 void StreamJournal::Restart(State state) {
   ++stint_;
   standing_ = Standing::kAdrift;
   DropWaiting();
-  partial_.clear();
+  partial_ = PiecedFile();
   const uint64_t writer = RandomId();
   streams_.ReplaceWriter(std::exchange(writer_, writer), writer);
   const std::lock_guard lock(mutex_);

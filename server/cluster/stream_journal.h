@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "core/store/journal.h"
+#include "core/store/pieced_file.h"
 #include "server/cluster/messages.pb.h"
 #include "server/cluster/streams.h"
 
@@ -48,15 +49,16 @@ class StreamJournal final : public Journal {
   absl::Status Probe() override { return Send(); }
 
   // Copies are at least this far behind a stream.
-  Clock::duration longest_group() const override { return std::chrono::milliseconds(50); }
+  Clock::duration longest_group() const override { return std::chrono::milliseconds(25); }
 
   // Writes a manifest, after any entries that are waiting. `journal_bytes` is filled in from the
   // bytes that the journal had when the manifest's snapshot was cut; with none since, so is
   // `covers`.
   absl::Status Mark(wire::Manifest manifest, uint64_t bytes_covered, bool replaces);
 
-  // Takes an entry that another node wrote. One that ends a record returns it. Call Fits first.
-  std::optional<std::string> Take(const Stored& stored);
+  // Takes an entry that another node wrote, and its data. One that ends a record returns it. Call
+  // Fits first.
+  std::optional<PiecedFile> Take(Stored& stored);
   bool Fits(const Stored& stored) const;
 
   // Starts afresh as a new writer, adrift.
@@ -89,7 +91,7 @@ class StreamJournal final : public Journal {
   const std::string key_;
   uint64_t writer_ = 0;
   std::deque<wire::Entry> waiting_;  // The first may have been written.
-  std::string partial_;              // Of another node's record.
+  PiecedFile partial_;               // Of another node's record.
   std::atomic<uint64_t> stint_ = 0;
   std::atomic<Standing> standing_ = Standing::kAdrift;
   std::atomic<bool> any_waiting_ = false;

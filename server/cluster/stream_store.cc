@@ -3,7 +3,6 @@
 #include "core/store/file_journal.h"
 #include "core/store/model_file.h"
 #include "core/store/model_name.h"
-#include "core/store/string_file.h"
 
 namespace freshet {
 namespace {
@@ -86,7 +85,7 @@ absl::StatusOr<std::unique_ptr<Model>> StreamStore::Read(const Stored& last, Mem
     RETURN_IF_ERROR(ReadDecisionsFile(*decisions, 0, *model));
   }
   if (last.entry.has_manifest() && journal_->Fits(last)) {
-    journal_->Take(last);  // It has learned nothing since, as is so of most of many models.
+    journal_->Take(marked);  // It has learned nothing since, as is so of most of many models.
   } else {
     RETURN_IF_ERROR(Replay(last.sequence, *model));
   }
@@ -101,23 +100,22 @@ absl::Status StreamStore::Replay(uint64_t end, Model& model) {
     ASSIGN_OR_RETURN(const auto message, reader->Next(std::chrono::seconds(3)));
     if (!message.has_value())
       return absl::UnavailableError("JetStream stopped sending its journal");
-    ASSIGN_OR_RETURN(const Stored stored, Stored::Parse(*message));
+    ASSIGN_OR_RETURN(Stored stored, Stored::Parse(*message));
     if (!journal_->Fits(stored)) {
       return Error(absl::StatusCode::kDataLoss,
                    "entries before message {} of stream {} are missing", stored.sequence,
                    streams_.journals.name);
     }
-    if (std::optional<std::string> record = journal_->Take(stored)) {
+    if (std::optional<PiecedFile> record = journal_->Take(stored)) {
       RETURN_IF_ERROR(Apply(*std::move(record), model));
     }
   }
   return absl::OkStatus();
 }
 
-absl::Status StreamStore::Apply(std::string record, Model& model) {
-  StringFile file(std::move(record));
-  ASSIGN_OR_RETURN(const uint64_t end, ReplayJournal(file, 0, model));
-  return end == file.bytes().size() ? absl::OkStatus() : absl::DataLossError("a record is altered");
+absl::Status StreamStore::Apply(PiecedFile record, Model& model) {
+  ASSIGN_OR_RETURN(const uint64_t end, ReplayJournal(record, 0, model));
+  return end == record.size() ? absl::OkStatus() : absl::DataLossError("a record is altered");
 }
 
 absl::Status StreamStore::Create() {

@@ -41,7 +41,7 @@ class StreamStore : public ModelStore {
   absl::Status Restate();
 
   // Gives a model a record that StreamJournal::Take returned.
-  static absl::Status Apply(std::string record, Model& model);
+  static absl::Status Apply(PiecedFile record, Model& model);
 
  private:
   absl::StatusOr<std::unique_ptr<Model>> Read(const Stored& last, MemoryBudget* budget);

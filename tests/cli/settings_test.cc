@@ -179,8 +179,8 @@ TEST_F(Settings, OneModelThatCannotBeAppliedStopsThemAll) {
 
   const std::vector<std::pair<std::string, std::string>> refusals = {
       {"[models.z]\nrule = 'ftrl'", R"(line 5: model "z": rule "ftrl" cannot use what rule)"},
-      {"[models.z]\nprice-feature = 'p'", "its price-feature cannot change"},
-      {"[models.z]\nmax-memory = '1MiB'", "features may not fit"},
+      {"[models.z]\nprice-feature = 'p'", "price_feature cannot change"},
+      {"[models.z]\nmax-memory = '1MiB'", "features learned do not fit"},
       {"[models.z]\nwindow = 1", "it must be from 10"},
       {"[models.y]\ncrosses = ['a']", "join 2 to 4"},
       {"[models.x]\n[models.y]", "the limit of 4 models"}};

@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "core/store/file_journal.h"
-#include "core/store/string_file.h"
+#include "core/store/pieced_file.h"
 #include "tests/store/property.h"
 #include "tests/support/status_matchers.h"
 
@@ -16,7 +16,7 @@ namespace freshet {
 namespace {
 
 void PassChanges(Model& learner, Model& copy) {
-  StringFile record;
+  PiecedFile record(5000);
   FrameWriter out(record, {0, 0}, 0);
   learner.WriteChanges(out);
   Must(out.Finish());
