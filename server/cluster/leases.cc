@@ -39,10 +39,10 @@ absl::Status Leases::Give(std::string_view lease, const Holder& before, uint64_t
   return absl::OkStatus();
 }
 
-void Leases::Note(std::string key, const Holder& holder) {
+void Leases::Note(const std::string& key, const Holder& holder) {
   {
     const std::lock_guard lock(mutex_);
-    Holder& known = holders_[std::move(key)];
+    Holder& known = holders_[key];
     if (holder.revision > known.revision) known = holder;
   }
   changed_();

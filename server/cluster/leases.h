@@ -29,7 +29,7 @@ class Leases {
   absl::Status Give(std::string_view lease, const Holder& before, uint64_t node);
 
  private:
-  void Note(std::string key, const Holder& holder);
+  void Note(const std::string& key, const Holder& holder);
 
   Broker& broker_;
   const Broker::Stream bucket_;

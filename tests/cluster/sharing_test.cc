@@ -171,6 +171,7 @@ TEST(Cluster, ManyImportsCrossBetweenNodes) {
   ASSERT_OK(TeachUsers(cluster.ClientOf(0), 0, 40'000));
   ASSERT_OK(cluster.ClientOf(0).ExportModel(folder.Path("model")));
   std::vector<std::jthread> importers;
+  importers.reserve(24);
   for (int i = 0; i < 24; ++i) {
     importers.emplace_back([&, client = cluster.ClientOf(i % 2, fmt::format("m{}", i))] {
       EXPECT_OK(client.ImportModel(folder.Path("model")));
