@@ -1,6 +1,8 @@
 find_file(CHART_JS javascript/chart.js/chart.min.js PATH_SUFFIXES share REQUIRED)
 find_file(CHART_JS_LICENCE doc/libjs-chart.js/copyright PATH_SUFFIXES share REQUIRED)
-file(GLOB page CONFIGURE_DEPENDS page/*.css page/*.html page/*.js page/*.svg)
+# The folder is watched, since with CONFIGURE_DEPENDS `ninja -n` never finds the build up to date.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page)
+file(GLOB page page/*.css page/*.html page/*.js page/*.svg)
 
 add_custom_command(OUTPUT files.cc
   COMMAND ${CMAKE_COMMAND} "-DFILES=${page};${CHART_JS};${CHART_JS_LICENCE}" -DOUTPUT=files.cc
