@@ -65,7 +65,10 @@ class Ring {
   void Read(StateReader& in, const auto& arriving) {
     const auto total = in.Get<uint64_t>();
     const auto count = in.Get<uint64_t>();
-    if (!in.Expect(count <= total && count <= capacity_, "a count of recent items")) return;
+    const bool can_grow = total < uint64_t{1} << 62;
+    if (!in.Expect(count <= total && count <= capacity_ && can_grow, "a count of recent items")) {
+      return;
+    }
     total_ = std::max(total_, total - count);
     for (uint64_t number = total - count; number < total && in.status().ok(); ++number) {
       const T item = in.Get<T>();

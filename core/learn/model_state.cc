@@ -92,6 +92,7 @@ void Model::ReadProgress(StateReader& in) {
   if (const char* bytes = in.Take(shared.size())) std::memcpy(shared.data(), bytes, shared.size());
   in.Expect(rule_->IsSound(), "the rule's state");
   heaviest_weight_ = in.Get<double>();
+  in.Expect(heaviest_weight_ >= 1 && IsSum(heaviest_weight_), "the heaviest weight");
   monitor_.Read(in);
   event_ids_.Read(in);
   batch_ids_.Read(in);

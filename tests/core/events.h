@@ -100,18 +100,20 @@ inline std::string StateOf(const Model& model) {
 }
 
 // From a model's state, and then any changes.
-inline std::unique_ptr<Model> Restored(std::string_view bytes) {
+inline absl::StatusOr<std::unique_ptr<Model>> Restore(std::string_view bytes) {
   struct Reader final : StateReader {
     using StateReader::frame_used_up;
     absl::StatusOr<std::string_view> NextFrame() override { return std::exchange(bytes, ""); }
     std::string_view bytes;
   } in;
   in.bytes = bytes;
-  std::unique_ptr<Model> model = Model::Read(in, nullptr).value();
-  while (in.status().ok() && !in.frame_used_up()) EXPECT_OK(model->ReadChanges(in));
+  ASSIGN_OR_RETURN(std::unique_ptr<Model> model, Model::Read(in, nullptr));
+  while (!in.frame_used_up()) RETURN_IF_ERROR(model->ReadChanges(in));
   model->FinishReading();
   return model;
 }
+
+inline std::unique_ptr<Model> Restored(std::string_view bytes) { return Restore(bytes).value(); }
 
 // Customers whose chance of saying yes is known.
 class Shop {
