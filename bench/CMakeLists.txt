@@ -13,7 +13,7 @@ freshet_program(freshet-bench
           http_load.cc jobs.cc load.cc scaling_cases.cc small_calls.cc table.cc target.cc
           cluster_cases.cc decision_cases.cc downsampling_cases.cc file_cases.cc fit_cases.cc
           fit_trial.cc main.cc monitor_cases.cc rule_cases.cc scrape_cases.cc size_cases.cc
-          vw_pricing.cc accuracy_cases.cc
+          vw_pricing.cc accuracy_cases.cc sharing_cases.cc
   LIBRARIES absl::strings CLI11::CLI11 freshet_bench_tools freshet_client freshet_json
             freshet_monitor_trials freshet_fit_reference freshet_server freshet_sim_trials
             freshet_test_cluster)

@@ -48,6 +48,9 @@ absl::Status DecisionsCase(const Settings& settings);
 absl::Status ConcurrencyCase(const Settings& settings);
 absl::Status LargeCase(const Settings& settings);
 
+// sharing_cases.cc
+absl::Status SharingCase(const Settings& settings);
+
 // scaling_cases.cc
 absl::Status ScalingCase(const Settings& settings);
 

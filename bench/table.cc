@@ -9,6 +9,8 @@ double FigureOf(const Figures& figures, const std::string& name) {
   return figures.contains(name) ? figures.at(name) : kUnmeasured;
 }
 
+std::string MicrosecondsCell(double seconds) { return Cell(seconds * 1e6, seconds < 1e-5 ? 1 : 0); }
+
 std::string GoalCell(const Entry& entry, double rate, double p99) {
   const auto verdict = [](bool met, bool missed) { return met ? "met" : missed ? "MISSED" : "-"; };
   if (const double goal = entry.least_rate; goal > 0) {
@@ -55,9 +57,9 @@ absl::Status Table::Print(const Settings& settings, const std::string& title) co
     };
     rows.push_back({entry.feature, entry.interface, entry.input, Cell(figure("seconds"), 3),
                     Cell(figure("rate")), Cell(ratio("rate"), 2), Cell(figure("cpu") * 1e9),
-                    Cell(figure("offered")), Cell(figure("timed")), Cell(figure("p50") * 1e6),
-                    Cell(figure("p99") * 1e6), Cell(ratio("p99"), 2), Cell(figure("bytes") / kMiB),
-                    Cell(figure("loss"), 5), Cell(ratio("loss"), 3),
+                    Cell(figure("offered")), Cell(figure("timed")), MicrosecondsCell(figure("p50")),
+                    MicrosecondsCell(figure("p99")), Cell(ratio("p99"), 2),
+                    Cell(figure("bytes") / kMiB), Cell(figure("loss"), 5), Cell(ratio("loss"), 3),
                     GoalCell(entry, ratio("rate"), ratio("p99"))});
   }
   DropEmptyColumns(rows);

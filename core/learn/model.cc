@@ -13,6 +13,7 @@ namespace {
 
 // Readers and the learner take turns after about this many values: some microseconds of work.
 constexpr size_t kValuesPerTurn = 1024;
+constexpr size_t kValuesPerEvent = 16;  // What an event costs apart from its own.
 
 // An importance weight counts for at most this many times the heaviest of late (or 1), so one
 // event cannot outweigh a model's past, while heavy weights that recur are soon believed.
@@ -29,14 +30,19 @@ absl::Status SettingsChanged() {
 
 // Where the turn that starts at event `first` ends.
 size_t Model::EndOfTurn(const Batch& batch, size_t first) {
-  return std::min(batch.size(), first + 1 + kValuesPerTurn / (batch.widest_event + 16));
+  return std::min(batch.size(),
+                  first + 1 + kValuesPerTurn / (batch.widest_event + kValuesPerEvent));
+}
+
+FairLock::Reading Model::ReadFor(const Batch& batch) const {
+  return {lock_,
+          /*glance=*/batch.size() * (batch.widest_event + kValuesPerEvent) <= kValuesPerTurn};
 }
 
 // Lets the learner in.
-absl::Status Model::TakeTurn(std::shared_lock<FairLock>& lock) const {
+absl::Status Model::TakeTurn(FairLock::Reading& reading) const {
   const Encoder* const encoder = encoder_.get();
-  lock.unlock();
-  lock.lock();
+  reading.LetWriterIn();
   return encoder == encoder_.get() ? absl::OkStatus() : SettingsChanged();
 }
 
@@ -104,7 +110,7 @@ absl::Status Model::CheckFit(const Batch& batch) const {
 }
 
 absl::StatusOr<uint64_t> Model::Predict(const Batch& batch, std::span<double> probabilities) const {
-  std::shared_lock lock(lock_);
+  FairLock::Reading reading = ReadFor(batch);
   RETURN_IF_ERROR(CheckFit(batch));
   const uint64_t first_version = version();
   Encoder::Pass& pass = StartPass(batch);
@@ -113,7 +119,7 @@ absl::StatusOr<uint64_t> Model::Predict(const Batch& batch, std::span<double> pr
       probabilities[i] = Probability(rule_->Margin(encoder_->Look(batch.events[i], pass)));
     }
     if (i == batch.size()) break;
-    RETURN_IF_ERROR(TakeTurn(lock));
+    RETURN_IF_ERROR(TakeTurn(reading));
     pass.Forget();
   }
   return first_version;
@@ -173,6 +179,7 @@ uint64_t Model::LearnEvents(const Batch& given, const Sampling& sampling,
       turn_end = EndOfTurn(batch, i);
       lock.lock();
     }
+    lock_.Pause();
     double probability = 0;
     if (event.id == 0 || event_ids_.Add(event.id)) {
       probability = LearnEvent(batch, i, sampling, rivals, pass);

@@ -31,8 +31,9 @@ class PricingRule;
 // A logistic-regression model in memory. What it learns depends only on the events and their
 // order, never on how they are split into batches.
 //
-// Const methods may be called from any thread at any time; they wait for at most a few events of
-// learning. The others are for one thread at a time, the learner.
+// Const methods may be called from any thread at any time. A small prediction goes in after the
+// event being learned, and the rest after a few more. The others are for one thread at a time, the
+// learner.
 class Model {
  public:
   struct Learned {
@@ -177,7 +178,8 @@ class Model {
   absl::Status CheckKeepsAll(const v1::ModelConfig& config) const;
   absl::Status Configure(const v1::ModelConfig& given);
   absl::Status CheckFit(const Batch& batch) const;
-  absl::Status TakeTurn(std::shared_lock<FairLock>& lock) const;
+  FairLock::Reading ReadFor(const Batch& batch) const;
+  absl::Status TakeTurn(FairLock::Reading& reading) const;
   static size_t EndOfTurn(const Batch& batch, size_t first);
   Encoder::Pass& StartPass(const Batch& batch) const;
   size_t BytesBesideFeatures(size_t more_events, size_t more_ids, size_t more_batches) const;

@@ -26,7 +26,7 @@ std::vector<v1::Influence> Model::Influences(
 }
 
 absl::StatusOr<uint64_t> Model::DemandOf(const Batch& batch, Demand& demand) const {
-  const std::shared_lock lock(lock_);
+  const FairLock::Reading reading = ReadFor(batch);
   if (pricing_ == nullptr) {
     return Error(absl::StatusCode::kFailedPrecondition,
                  "this model has no price feature; create one whose config.price_feature names the "
@@ -40,7 +40,7 @@ absl::StatusOr<uint64_t> Model::DemandOf(const Batch& batch, Demand& demand) con
 
 absl::StatusOr<uint64_t> Model::ScorePage(const Batch& page, bool explore,
                                           std::span<Appeal> appeals) const {
-  std::shared_lock lock(lock_);
+  FairLock::Reading reading = ReadFor(page);
   RETURN_IF_ERROR(CheckFit(page));
   const uint64_t first_version = version();
   thread_local PageScorer scorer;
@@ -51,7 +51,7 @@ absl::StatusOr<uint64_t> Model::ScorePage(const Batch& page, bool explore,
       if (explore) appeals[i].showings = PageScorer::Showings(page, page.events[i], *encoder_);
     }
     if (i == page.size()) break;
-    RETURN_IF_ERROR(TakeTurn(lock));
+    RETURN_IF_ERROR(TakeTurn(reading));
     scorer.Forget();
   }
   return first_version;

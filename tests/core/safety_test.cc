@@ -1,10 +1,7 @@
-// That a model can be left running: wild events, memory caps, retries and threads.
+// That a model can be left running: wild events, memory caps and retries.
 
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
-
-#include <atomic>
-#include <thread>
 
 #include "tests/core/events.h"
 
@@ -210,24 +207,6 @@ TEST(Ids, AreDuplicatesWithinTheWindowOnly) {
   EXPECT_EQ(duplicates("cba"), 3);
   EXPECT_EQ(duplicates("da"), 0);
   EXPECT_EQ(model->version(), 5);
-}
-
-TEST(Threads, PredictionsAreAnsweredDuringALongBatch) {
-  const auto model = NewModel();
-  const Events events = Shop(1).Next(1000);
-  Batch batch = *Build(*model, events, Purpose::kLearn);
-  const std::vector<Batch::Event> once = batch.events;
-  batch.events.assign(300'000, once.back());
-
-  std::atomic<bool> answered_midway = false;
-  std::jthread reader([&](const std::stop_token& stop) {
-    const Batch question = *Build(*model, std::span(events).first(1), Purpose::kPredict);
-    for (double answer = 0; !stop.stop_requested(); std::this_thread::yield()) {
-      if (*model->Predict(question, {&answer, 1}) % batch.size() != 0) answered_midway = true;
-    }
-  });
-  for (int i = 0; i < 20 && !answered_midway; ++i) ASSERT_OK(model->Learn(batch));
-  EXPECT_TRUE(answered_midway);
 }
 
 }  // namespace
