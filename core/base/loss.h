@@ -19,7 +19,7 @@ inline constexpr double kSurestMargin = 16;
 
 // The probability given to users.
 inline double Probability(double margin) {
-  return Sigmoid(std::fmin(std::fmax(margin, -kSurestMargin), kSurestMargin));
+  return Sigmoid(std::min(kSurestMargin, std::max(-kSurestMargin, margin)));
 }
 
 }  // namespace freshet

@@ -99,33 +99,51 @@ HWY_INLINE Forecast MakeForecast(const Shared& shared, std::span<const Term> ter
     hn::Store(s, kFloats, forecast.s + i);
     hn::Store(root, kFloats, forecast.root + i);
   }
-  std::copy_n(forecast.z, kLanes, forecast.inputs);
+  const hn::Rebind<float, decltype(kDoubles)> narrow;
+  for (size_t i = 0; i < kLanes; i += hn::Lanes(kDoubles)) {
+    hn::Store(hn::PromoteTo(kDoubles, hn::Load(narrow, forecast.z + i)), kDoubles,
+              forecast.inputs + i);
+  }
   forecast.margin = Dot(shared.mix, forecast.inputs);
   return forecast;
 }
 
-HWY_INLINE void StepLanes(Shared& shared, std::span<const Term> terms, const Forecast& forecast,
-                          const Example& example) {
+// The factors of a step: m += v·x·gain, and v -= (v·x)²·shrink.
+struct Factors {
+  alignas(32) float gain[kLanes];
+  alignas(32) float shrink[kLanes];
+};
+
+// Sets those from `i` for margins `z` with variances `s`. `bold` replaces 1 + h·s in the step of m
+// where it is above zero.
+template <typename V>
+HWY_INLINE void SetFactors(V z, V s, V bold, float least_curvature, const Example& example,
+                           size_t i, Factors& factors) {
   const auto one = hn::Set(kFloats, 1);
   const auto weight = hn::Set(kFloats, static_cast<float>(example.weight));
-  for (size_t i = 0; i < kLanes; i += hn::Lanes(kFloats)) {
-    const auto s = hn::Load(kFloats, forecast.s + i);
-    const auto z = hn::Add(hn::Load(kFloats, forecast.z + i),
-                           hn::Set(kFloats, static_cast<float>(example.offset)));
-    const auto p = hn::Div(one, hn::Add(one, hn::Exp(kFloats, hn::Neg(z))));
-    const auto h = hn::Mul(weight, hn::Mul(p, hn::Sub(one, p)));
-    const auto stiffness = hn::MulAdd(h, s, one);
-    const auto error = hn::Mul(weight, hn::Sub(hn::Set(kFloats, example.label ? 1 : 0), p));
-    const auto bold = hn::Eq(hn::Load(kFloats, kBold + i), one);
-    const auto full_gain =
-        hn::Div(error, hn::IfThenElse(bold, hn::Load(kFloats, forecast.root + i), stiffness));
-    // An event that would move too far counts as a lighter one.
-    const auto longest = hn::Set(kFloats, kLongestMove);
-    const auto share = hn::Div(longest, hn::Max(hn::Mul(hn::Abs(full_gain), hn::Sqrt(s)), longest));
-    const auto gain = hn::Mul(full_gain, share);
-    const auto shrink =
-        hn::Min(hn::Mul(hn::Div(h, stiffness), share), hn::Div(hn::Set(kFloats, kMostShrink), s));
+  const auto y = hn::Set(kFloats, static_cast<float>(static_cast<int>(example.label)));
+  const auto against = hn::Sub(hn::Set(kFloats, static_cast<float>(-example.offset)), z);
+  const auto p = hn::Div(one, hn::Add(one, hn::Exp(kFloats, against)));
+  const auto h =
+      hn::Mul(weight, hn::Max(hn::Mul(p, hn::Sub(one, p)), hn::Set(kFloats, least_curvature)));
+  const auto stiffness = hn::MulAdd(h, s, one);
+  const auto error = hn::Mul(weight, hn::Sub(y, p));
+  const auto usual = hn::IfThenElse(hn::Gt(bold, hn::Zero(kFloats)), bold, stiffness);
+  // An event that would move too far counts as a lighter one.
+  const auto reach = hn::Mul(hn::Sqrt(s), hn::Set(kFloats, 1 / kLongestMove));
+  const auto damping = hn::Div(one, hn::Max(usual, hn::Mul(hn::Abs(error), reach)));
+  const auto shrink = hn::Mul(hn::Div(h, stiffness), hn::Mul(usual, damping));
+  hn::Store(hn::Mul(error, damping), kFloats, factors.gain + i);
+  hn::Store(hn::Min(shrink, hn::Div(hn::Set(kFloats, kMostShrink), s)), kFloats,
+            factors.shrink + i);
+}
 
+HWY_INLINE void StepLanes(Shared& shared, std::span<const Term> terms, const Factors& factors,
+                          const Example& example) {
+  const auto one = hn::Set(kFloats, 1);
+  for (size_t i = 0; i < kLanes; i += hn::Lanes(kFloats)) {
+    const auto gain = hn::Load(kFloats, factors.gain + i);
+    const auto shrink = hn::Load(kFloats, factors.shrink + i);
     const auto step = [&](Weight& target, auto x, auto pull, auto drift, auto ceiling) HWY_ATTR {
       const auto v = hn::Load(kFloats, target.variance + i);
       const auto vx = hn::Mul(v, x);
@@ -151,34 +169,32 @@ HWY_INLINE void StepLanes(Shared& shared, std::span<const Term> terms, const For
   }
 }
 
-HWY_INLINE void StepMixer(Shared& shared, const Forecast& forecast, const Example& example) {
-  alignas(64) double direction[kLanes];  // The covariance times the inputs.
+// Sets `direction` to the mixer's covariance times its inputs, and returns the margin's variance.
+HWY_INLINE double AimMixer(const Shared& shared, const Forecast& forecast, double* direction) {
   for (size_t i = 0; i < kLanes; i += hn::Lanes(kDoubles)) {
     auto sum = hn::Zero(kDoubles);
+#pragma GCC unroll 8
     for (size_t row = 0; row < kLanes; ++row) {
       sum = hn::MulAdd(hn::Load(kDoubles, shared.covariance[row] + i),
                        hn::Set(kDoubles, forecast.inputs[row]), sum);
     }
     hn::Store(sum, kDoubles, direction + i);
   }
-  const double s = Dot(direction, forecast.inputs);
-  if (!(s > 1e-30)) return;
+  return Dot(direction, forecast.inputs);
+}
 
-  const double p = Sigmoid(forecast.margin + example.offset);
-  const double h = example.weight * std::max(p * (1 - p), kLeastMixerCurvature);
-  const double damping = 1 / (1 + h * s);
-  const double error = example.weight * ((example.label ? 1 : 0) - p);
-  const double move = std::abs(error) * damping * std::sqrt(s);
-  const double share = move > kLongestMove ? damping * kLongestMove / move : damping;
-  const double gain = error * share;
-  const auto shrink = hn::Set(kDoubles, std::min(h * share, kMostShrink / s));
+HWY_INLINE void StepMixer(Shared& shared, const double* direction, const Factors& factors) {
+  const auto gain = hn::Set(kDoubles, factors.gain[0]);
+  const auto shrink = hn::Set(kDoubles, factors.shrink[0]);
   double trace = 0;
+#pragma GCC unroll 8
   for (size_t i = 0; i < kLanes; ++i) trace += shared.covariance[i][i];
   const auto drifts = hn::Set(kDoubles, trace < kLanes * kMixerPrior ? 1 : 0);
   for (size_t i = 0; i < kLanes; i += hn::Lanes(kDoubles)) {
     const auto along = hn::Load(kDoubles, direction + i);
-    hn::Store(hn::MulAdd(along, hn::Set(kDoubles, gain), hn::Load(kDoubles, shared.mix + i)),
-              kDoubles, shared.mix + i);
+    hn::Store(hn::MulAdd(along, gain, hn::Load(kDoubles, shared.mix + i)), kDoubles,
+              shared.mix + i);
+#pragma GCC unroll 8
     for (size_t row = 0; row < kLanes; ++row) {
       // The product of the two directions comes first, which keeps the matrix exactly symmetric.
       double* cells = shared.covariance[row] + i;
@@ -221,8 +237,22 @@ Estimate Score(const Shared& shared, std::span<const Term> terms, std::span<cons
 
 double Step(Shared& shared, std::span<const Term> terms, const Example& example) {
   const Forecast forecast = MakeForecast(shared, terms);
-  StepMixer(shared, forecast, example);
-  StepLanes(shared, terms, forecast, example);
+  alignas(64) double direction[kLanes];
+  const auto mixer_variance = static_cast<float>(AimMixer(shared, forecast, direction));
+
+  // Both are long chains of arithmetic, which overlap if nothing comes between them.
+  Factors lanes, mixer;
+  for (size_t i = 0; i < kLanes; i += hn::Lanes(kFloats)) {
+    SetFactors(hn::Load(kFloats, forecast.z + i), hn::Load(kFloats, forecast.s + i),
+               hn::Mul(hn::Load(kFloats, forecast.root + i), hn::Load(kFloats, kBold + i)), 0,
+               example, i, lanes);
+  }
+  SetFactors(hn::Set(kFloats, static_cast<float>(forecast.margin)),
+             hn::Set(kFloats, mixer_variance), hn::Zero(kFloats), kLeastMixerCurvature, example, 0,
+             mixer);
+
+  StepLanes(shared, terms, lanes, example);
+  if (mixer_variance > 1e-30F) StepMixer(shared, direction, mixer);
   return forecast.margin;
 }
 

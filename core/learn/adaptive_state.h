@@ -34,7 +34,7 @@ inline constexpr float kMostShrink = 0.75;
 // A larger second lets the first few events swing the sum; a much smaller one leaves a ranking slow
 // to tell appeal from position.
 inline constexpr double kMixerPrior = 0.2, kMixerSumPrior = 0.05;
-inline constexpr double kLeastMixerCurvature = 1e-3;
+inline constexpr float kLeastMixerCurvature = 1e-3;
 
 // What the mixer's covariance gains with each event. It lets weight move between lanes but hardly
 // lets their sum move, which would make the answers' calibration wander by a tenth.
