@@ -33,7 +33,7 @@ bool MeansMissing(std::string_view text) {
                              [&](std::string_view word) { return EqualInAnyCase(text, word); });
 }
 
-FRESHET_FLATTEN double ParseNumber(std::string_view text, char decimal_mark) {
+FRESHET_FLATTEN [[gnu::noinline]] double ParseNumber(std::string_view text, char decimal_mark) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   const char* end = text.data() + text.size();
   double value = 0;
@@ -42,26 +42,6 @@ FRESHET_FLATTEN double ParseNumber(std::string_view text, char decimal_mark) {
       fast_float::parse_options(fast_float::chars_format::general, decimal_mark));
   const bool whole = result.ec != std::errc::invalid_argument && result.ptr == end;
   return whole ? value : std::numeric_limits<double>::quiet_NaN();
-}
-
-double ParsePadded(std::string_view text, char decimal_mark) {
-  static constexpr double kDivisors[][9] = {{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8},
-                                            {-1, -1e1, -1e2, -1e3, -1e4, -1e5, -1e6, -1e7, -1e8}};
-  const size_t sign = text.starts_with('-') ? 1 : 0;
-  const char* const start = text.data() + sign;
-  const size_t size = text.size() - sign;
-  const uint64_t word = LoadWord(start);
-  const uint64_t unlike = word ^ static_cast<uint8_t>(decimal_mark) * kEachByte;
-  const size_t mark = std::countr_zero((unlike - kEachByte) & ~unlike & 0x80 * kEachByte) / 8;
-  if (size - 2 < 8 && mark < std::min<size_t>(size, 8)) {
-    const uint64_t before = (uint64_t{1} << 8 * mark) - 1;
-    // Both sides of the division are exact, so it rounds as a full parser would.
-    if (double digits = 0;
-        ParseDigits((word & before) | (LoadWord(start + 1) & ~before), size - 1, digits)) {
-      return digits / kDivisors[sign][size - 1 - mark];
-    }
-  }
-  return ParseNumber(text, decimal_mark);
 }
 
 }  // namespace freshet

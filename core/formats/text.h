@@ -48,28 +48,37 @@ inline uint64_t LoadWord(const char* text) {
   return word;
 }
 
-inline constexpr uint64_t kEachByte = 0x0101010101010101;
-
-// For text as LoadWord gives it, of which the first 1 to 8 bytes count: if all are digits, sets
-// `value` to their number and returns true. There is no branch on how many there are.
-inline bool ParseDigits(uint64_t word, size_t size, double& value) {
-  uint64_t digits = (word ^ '0' * kEachByte) << (64 - 8 * size);
-  if ((((digits + (0x7f - 9) * kEachByte) | digits) & 0x80 * kEachByte) != 0) return false;
+// The number that eight bytes of 0 to 9 make, the first of them lowest.
+inline double ValueOfDigits(uint64_t digits) {
   digits = (digits * (10 << 8 | 1)) >> 8 & 0x00ff00ff00ff00ff;
   digits = (digits * (100 << 16 | 1)) >> 16 & 0x0000ffff0000ffff;
-  value = static_cast<uint32_t>((digits * (uint64_t{10000} << 32 | 1)) >> 32);
-  return true;
+  return static_cast<int32_t>((digits * (uint64_t{10000} << 32 | 1)) >> 32);
 }
 
-// As ParseNumber, for padded text. It is faster for up to eight digits with a sign and a mark.
-double ParsePadded(std::string_view text, char decimal_mark);
-
-// Sets `value` and returns true if the padded `text` spells a finite number.
+// Sets `value` and returns true if the padded `text` spells a finite number. For up to eight
+// characters after any minus sign, there is no branch on how many they are.
 inline bool ParseFinite(std::string_view text, double& value, char decimal_mark = '.') {
-  if (text.size() - 1 < 8 && ParseDigits(LoadWord(text.data()), text.size(), value)) [[likely]] {
-    return true;
+  constexpr uint64_t kEachByte = 0x0101010101010101;
+  static constexpr double kDivisors[][8] = {{1e7, 1e6, 1e5, 1e4, 1e3, 1e2, 1e1, 1},
+                                            {-1e7, -1e6, -1e5, -1e4, -1e3, -1e2, -1e1, -1}};
+  const size_t sign = *text.data() == '-' ? 1 : 0;
+  if (const size_t size = text.size() - sign; size - 1 < 8) [[likely]] {
+    uint64_t digits = (LoadWord(text.data() + sign) ^ '0' * kEachByte) << (64 - 8 * size);
+    // 1 in each byte that is not a digit.
+    const uint64_t others = ((digits + (0x7f - 9) * kEachByte) | digits) >> 7 & kEachByte;
+    if (others == 0) {
+      value = std::copysign(ValueOfDigits(digits), kDivisors[sign][0]);
+      return true;
+    }
+    const uint64_t mark = others * static_cast<uint8_t>(decimal_mark ^ '0');
+    if ((others & (others - 1)) == 0 && (digits & others * 0xff) == mark && size > 1) {
+      digits += (digits & (others - 1)) * 0xff - mark;  // Those before the mark move over it.
+      // Both sides of the division are exact, so it rounds as a full parser would.
+      value = ValueOfDigits(digits) / kDivisors[sign][std::countr_zero(others) / 8];
+      return true;
+    }
   }
-  value = ParsePadded(text, decimal_mark);
+  value = ParseNumber(text, decimal_mark);
   return std::isfinite(value);
 }
 

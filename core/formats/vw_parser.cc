@@ -7,6 +7,7 @@
 #include <set>
 
 #include "core/base/flatten.h"
+#include "core/base/hash.h"
 #include "core/base/status.h"
 #include "core/features/limits.h"
 #include "core/formats/byte_finder.h"
@@ -116,7 +117,9 @@ absl::StatusOr<NamesBySpace> FindNumericNames(Sample sample, const ReaderOptions
     bool has_value = false;
     double largest = 0;
   };
-  absl::flat_hash_map<std::pair<std::string_view, std::string_view>, Usage> usages;
+  using Name = std::pair<std::string_view, std::string_view>;
+  const auto hash = [](const Name& name) { return Hash(name.second, Hash(name.first)); };
+  absl::flat_hash_map<Name, Usage, decltype(hash)> usages;
   ByteFinder finder(kDelimiters);
   size_t rows = 0;
   while (const std::optional<std::string_view> line = sample.Take()) {
