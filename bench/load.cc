@@ -1,5 +1,6 @@
 #include "bench/load.h"
 
+#include <fmt/compile.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/impl/codegen/proto_utils.h>
@@ -32,9 +33,15 @@ grpc::ByteBuffer Payload(const std::string& request, bool add_id) {
                 int{v1::ObserveBatchRequest::kBatchIdFieldNumber});
   grpc::Slice slices[2] = {{request.data(), request.size(), grpc::Slice::STATIC_SLICE}};
   if (!add_id) return {slices, 1};
-  v1::ObserveRequest id;
-  id.set_event_id(UniqueId());
-  slices[1] = grpc::Slice(id.SerializeAsString());
+  // Each id is written over the end of one from the client, which takes longer to make.
+  thread_local std::string ending = [] {
+    v1::ObserveRequest id;
+    id.set_event_id(UniqueId() + "-00000000");
+    return id.SerializeAsString();
+  }();
+  thread_local uint32_t count = 0;
+  fmt::format_to(&ending[ending.size() - 8], FMT_COMPILE("{:08x}"), count++);
+  slices[1] = grpc::Slice(ending);
   return {slices, 2};
 }
 

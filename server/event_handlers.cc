@@ -1,10 +1,13 @@
 // The calls that teach a model, and predict in bulk.
 
+#include "core/base/spares.h"
 #include "core/features/decode.h"
 #include "server/handlers.h"
 
 namespace freshet {
 namespace {
+
+constexpr size_t kSpareCalls = 256, kMostSpareBytes = 8 << 10;
 
 template <typename Request>
 absl::Status BuildEvents(const LiveModel& live, const Model& model, Purpose purpose,
@@ -47,7 +50,8 @@ absl::Status BuildBatch(const LiveModel& live, const v1::ObserveRequest& request
 template <typename Request, typename Response>
 absl::Status Enqueue(Registry& models, const Request& request, Charge held, Reply<Response> reply) {
   ASSIGN_OR_RETURN(const std::shared_ptr<LiveModel> live, models.Find(request.model()));
-  auto queued = std::make_shared<Queued<Response>>();
+  static Spares<Queued<Response>> spares(kSpareCalls);
+  std::unique_ptr<Queued<Response>> queued = spares.Take();
   RETURN_IF_ERROR(BuildBatch(*live, request, queued->batch));
   RETURN_IF_ERROR(Hold(held, queued->batch.bytes()));
   queued->held = std::move(held);
@@ -56,16 +60,19 @@ absl::Status Enqueue(Registry& models, const Request& request, Charge held, Repl
   LiveModel::Write write;
   write.batch = &queued->batch;
   if (std::is_same_v<Request, v1::ObserveRequest>) write.probabilities = {&queued->probability, 1};
-  write.done = [queued](const absl::StatusOr<Model::Learned>& learned) {
+  write.done = [waiting = queued.release()](const absl::StatusOr<Model::Learned>& learned) {
+    std::unique_ptr<Queued<Response>> queued(waiting);
     Response response;
     if (learned.ok()) {
       response.set_version(learned->version);
       Fill(*learned, queued->probability, response);
     }
     // The caller may send more at once. The byte that stays has a stopping server wait for this.
-    queued->batch = {};
-    queued->held.Force(1);
-    queued->reply(learned.status(), response);
+    if (queued->batch.bytes() > kMostSpareBytes || !queued->batch.names.empty()) queued->batch = {};
+    Charge held = std::move(queued->held);
+    held.Force(1);
+    std::exchange(queued->reply, nullptr)(learned.status(), response);
+    spares.Give(std::move(queued));
   };
   live->Observe(std::move(write));
   return absl::OkStatus();

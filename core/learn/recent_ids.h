@@ -25,6 +25,7 @@ class RecentIds {
     if (!set_.insert(id).second) return false;
     if (ring_.full()) set_.erase(ring_[0]);
     ring_.Push(id);
+    if (ring_.full()) set_.prefetch(ring_[0]);
     return true;
   }
 

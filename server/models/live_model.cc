@@ -83,10 +83,10 @@ void LiveModel::Serve(std::shared_ptr<Model> model) {
   Relink();
 }
 
-void LiveModel::Post(ThreadPool::Task task) {
+void LiveModel::Post(Work work) {
   {
     const std::lock_guard lock(mutex_);
-    queue_.push_back(std::move(task));
+    queue_.push_back(std::move(work));
     if (std::exchange(draining_, true)) return;
   }
   home_.learners.Post([self = shared_from_this()] { self->Drain(); });
@@ -101,9 +101,7 @@ absl::Status LiveModel::AsLearner(const std::function<absl::Status()>& step) {
   return result->get_future().get();
 }
 
-void LiveModel::Observe(Write write) {
-  Post([this, write = std::move(write)]() mutable { Learn(write); });
-}
+void LiveModel::Observe(Write write) { Post(std::move(write)); }
 
 void LiveModel::Decide(std::function<absl::Status(Model&, int64_t now)> step,
                        std::function<void(const absl::StatusOr<Model::Learned>&)> done) {
@@ -143,7 +141,7 @@ void LiveModel::Hurry() {
 void LiveModel::Drain() {
   // Staying on one thread keeps the model in its core's cache, but other models need a turn too.
   const Time turn_end = Time::clock::now() + kLongestTurn;
-  std::vector<ThreadPool::Task> tasks;
+  std::vector<Work> tasks;
   do {
     tasks.clear();
     {
@@ -152,7 +150,10 @@ void LiveModel::Drain() {
       draining_ = !tasks.empty();
       if (!draining_) return;
     }
-    for (const ThreadPool::Task& task : tasks) task();
+    for (Work& work : tasks) {
+      Write* const write = std::get_if<Write>(&work);
+      write != nullptr ? Learn(*write) : std::get<ThreadPool::Task>(work)();
+    }
     AcknowledgeIfDue();
   } while (Time::clock::now() < turn_end);
   home_.learners.Post([self = shared_from_this()] { self->Drain(); });

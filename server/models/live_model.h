@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "core/learn/model.h"
@@ -51,8 +52,8 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
     std::function<absl::Status(Model&, int64_t now)> step;
     Model::Lesson* lesson = nullptr;
 
-    std::function<void()> batch_released;  // Optional.
-    std::function<void(const absl::StatusOr<Model::Learned>&)> done;
+    std::function<void()> batch_released;                             // Optional.
+    std::function<void(const absl::StatusOr<Model::Learned>&)> done;  // Called once.
   };
 
   // It has no model until Load or Replace succeeds.
@@ -170,6 +171,8 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
  private:
   using Time = ThreadPool::Time;
 
+  using Work = std::variant<Write, ThreadPool::Task>;
+
   // What must succeed before learning resumes, from the least to the most.
   enum class Remedy { kNone, kProbe, kSnapshot, kReplace, kDeleted };
 
@@ -179,7 +182,7 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
   };
 
   std::unique_lock<std::mutex> LockAdmin();
-  void Post(ThreadPool::Task task);
+  void Post(Work work);
   absl::Status AsLearner(const std::function<absl::Status()>& step);
   void SetProblem(const absl::Status& cause, Remedy remedy, std::string_view what = "learn now");
   void ClearProblem();
@@ -231,7 +234,7 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
   std::string source_;
   absl::Status problem_;
   Remedy remedy_ = Remedy::kNone;
-  std::vector<ThreadPool::Task> queue_;
+  std::vector<Work> queue_;
   bool draining_ = false;
 
   // The learner's alone.
