@@ -3,23 +3,20 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <map>
+#include <deque>
 
 #include "core/base/loss.h"
 
 namespace freshet {
 namespace {
 
-struct Label {
-  std::string feature, value;
-  bool operator<(const Label& other) const {
-    return std::tie(feature, value) < std::tie(other.feature, other.value);
-  }
-};
+// A feature and its value.
+using Label = std::pair<std::string_view, std::string_view>;
 
 // What each key of the event's numbers and tokens stands for.
 absl::flat_hash_map<uint64_t, Label> LabelsOfKeys(const Batch& batch) {
   absl::flat_hash_map<uint64_t, Label> labels;
+  labels.reserve(batch.names.size());
   for (const Batch::Name& name : batch.names) labels[name.key] = {name.feature, name.value};
   return labels;
 }
@@ -37,13 +34,20 @@ void ExplainEvent(const Batch& batch, const Encoder& encoder, const Rule& rule,
 
   // The terms are in the order that Encoder::Look documents.
   auto labels = LabelsOfKeys(batch);
-  std::map<Label, v1::Share> by_label;
+  absl::flat_hash_map<Label, v1::Share*> by_label;
+  by_label.reserve(labels.size() + pass.crosses().size());
+  std::deque<std::string> joined;  // The labels of crosses.
   double margin = rule.Margin(terms);
   explanation.set_probability(Probability(margin));
   size_t next = 0;
   const auto take = [&](const Label& label, size_t count) {
     const auto [found, added] = by_label.try_emplace(label);
-    v1::Share& share = found->second;
+    if (added) {
+      found->second = explanation.add_shares();
+      found->second->mutable_feature()->assign(label.first);
+      found->second->mutable_value()->assign(label.second);
+    }
+    v1::Share& share = *found->second;
     share.set_unknown((added || share.unknown()) && encoder.IsUnknown(terms[next]));
     for (; count > 0; --count) share.set_log_odds(share.log_odds() + shares[next++]);
   };
@@ -52,16 +56,18 @@ void ExplainEvent(const Batch& batch, const Encoder& encoder, const Rule& rule,
   }
   for (const Batch::Token& token : batch.TokensOf(event)) take(labels[token.key], 1);
   for (const Crosser::Cross& cross : pass.crosses()) {
-    std::vector<std::string> features;
-    std::vector<std::string> values;
+    std::vector<std::string_view> features;
+    std::vector<std::string_view> values;
     for (const Crosser::Factor* factor : cross.factors) {
       if (factor == nullptr) break;
       // A number may enter a found cross under a key of its own.
       const Label& label = labels[labels.contains(factor->key) ? factor->key : factor->field_key];
-      features.push_back(label.feature);
-      values.push_back(label.value);
+      features.push_back(label.first);
+      values.push_back(label.second);
     }
-    take({fmt::to_string(fmt::join(features, "*")), fmt::to_string(fmt::join(values, "*"))}, 1);
+    take({joined.emplace_back(fmt::to_string(fmt::join(features, "*"))),
+          joined.emplace_back(fmt::to_string(fmt::join(values, "*")))},
+         1);
   }
   if (batch.price_key != 0) take(labels[batch.price_key], 1);
 
@@ -69,17 +75,20 @@ void ExplainEvent(const Batch& batch, const Encoder& encoder, const Rule& rule,
     explanation.set_probability_low(Probability(margin - kDeviationsFor95 * std::sqrt(variance)));
     explanation.set_probability_high(Probability(margin + kDeviationsFor95 * std::sqrt(variance)));
   }
-  for (auto& [label, share] : by_label) {
+  auto& listed = *explanation.mutable_shares();
+  std::vector<std::pair<double, v1::Share*>> order;  // Sizes lie together, which sorts faster.
+  order.reserve(listed.size());
+  for (v1::Share& share : listed) {
     margin -= share.log_odds();
-    share.set_feature(label.feature);
-    share.set_value(label.value);
-    *explanation.add_shares() = std::move(share);
+    order.emplace_back(-std::abs(share.log_odds()), &share);
   }
   explanation.set_base_log_odds(margin);
-  auto& listed = *explanation.mutable_shares();
-  std::stable_sort(listed.pointer_begin(), listed.pointer_end(), [](const auto* a, const auto* b) {
-    return std::abs(a->log_odds()) > std::abs(b->log_odds());
+  std::ranges::stable_sort(order, [](const auto& a, const auto& b) {
+    if (a.first != b.first) return a.first < b.first;
+    return std::tie(a.second->feature(), a.second->value()) <
+           std::tie(b.second->feature(), b.second->value());
   });
+  std::ranges::transform(order, listed.pointer_begin(), [](const auto& one) { return one.second; });
 }
 
 }  // namespace freshet
