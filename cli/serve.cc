@@ -34,10 +34,6 @@ sigset_t PrepareProcess() {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
   }
-  // Messages come and go by the megabyte. Returning their memory to the kernel each time would
-  // cost a tenth of a stream's speed, so Serve does it every few seconds instead.
-  mallopt(M_MMAP_THRESHOLD, 4 << 20);
-  mallopt(M_TRIM_THRESHOLD, 16 << 20);
   // Each arena keeps its own spare memory, and the default is eight a core.
   mallopt(M_ARENA_MAX, static_cast<int>(std::max(2U, std::thread::hardware_concurrency())));
   std::signal(SIGPIPE, SIG_IGN);
