@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::align_val_t kCacheLine{64};
 constexpr size_t kHugePage = 2 << 20;
-constexpr size_t kWarmedAhead = 2 * kHugePage;
+constexpr size_t kMostWarmedAtOnce = 8 * kHugePage;
 
 // Smaller blocks come from the heap: a process may hold only about 65,000 mappings.
 bool IsMapped(size_t bytes) { return bytes >= (1 << 20); }
@@ -54,9 +54,10 @@ void Pages::Grow(size_t bytes) {
 
 void Pages::Warm(size_t from) {
   const size_t start = (from / kHugePage + 1) * kHugePage;
-  next_warming_ = start;
+  const size_t step = std::clamp(from / 32 / kHugePage * kHugePage, kHugePage, kMostWarmedAtOnce);
+  next_warming_ = start + step - kHugePage;
   if (start >= bytes_) return;
-  warmer_ = std::jthread(madvise, as<char>() + start, std::min(kWarmedAhead, bytes_ - start),
+  warmer_ = std::jthread(madvise, as<char>() + start, std::min(2 * step, bytes_ - start),
                          MADV_POPULATE_WRITE);
 }
 

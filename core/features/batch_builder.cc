@@ -213,13 +213,14 @@ FRESHET_FLATTEN void BatchBuilder::AddAllSparse(std::span<const SparseEntry> ent
   AddSparseEntries(entries.size(), [entry = entries.data()]() mutable { return *entry++; });
 }
 
-FRESHET_FLATTEN [[gnu::noinline]] void BatchBuilder::AddAnySparse(std::string_view name,
-                                                                  double value) {
+FRESHET_FLATTEN [[gnu::noinline]] void BatchBuilder::AddSparse(std::string_view name,
+                                                               double value) {
   if (!(std::abs(value) <= kLargestSparse) || naming_ || name.size() > kMaxNameBytes ||
       !IsPlainAscii(name)) [[unlikely]] {
     return AddSparseSlowly(name, value);
   }
-  if (const Batch::Token token = SparseToken(name, value); token.x != 0) tokens_.Push(token);
+  if (const Batch::Token token = SparseToken(SparseKey(name), value); token.x != 0)
+    tokens_.Push(token);
 }
 
 [[gnu::noinline]] void BatchBuilder::AddSparseSlowly(std::string_view name, double value) {
@@ -227,7 +228,7 @@ FRESHET_FLATTEN [[gnu::noinline]] void BatchBuilder::AddAnySparse(std::string_vi
   if (!std::isfinite(value)) return Fail(NotFinite(name, value));
   if (name.size() > kMaxNameBytes) return Fail(TooLong("sparse name", name, kMaxNameBytes));
   name = CanonicalText(name, scratch_);
-  const Batch::Token token = SparseToken(name, Within(value, kLargestSparse));
+  const Batch::Token token = SparseToken(SparseKey(name), Within(value, kLargestSparse));
   if (token.x != 0) AddToken(token, name, "");
 }
 

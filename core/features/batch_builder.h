@@ -15,6 +15,7 @@
 #include "core/features/limits.h"
 #include "core/features/numeric.h"
 #include "core/features/query_matcher.h"
+#include "core/features/sparse_key.h"
 
 namespace freshet {
 
@@ -57,12 +58,10 @@ class BatchBuilder final : public EventSink {
     }
     tokens_.values[tokens_.count++] = {Hash(value, info.key), 1, field};
   }
-  void AddSparse(std::string_view name, double value) override {
-    AddSparseEntries(1, [&] { return SparseEntry(name, value); });
-  }
+  void AddSparse(std::string_view name, double value) override;
   void AddAllSparse(std::span<const SparseEntry> entries) override;
 
-  // Takes `count` entries from `next()`.
+  // Takes `count` entries from `next()`, with names as for AddAllSparse.
   template <typename Next>
   FRESHET_FLATTEN void AddSparseEntries(size_t count, Next next) {
     while (count > 0) {
@@ -72,16 +71,21 @@ class BatchBuilder final : public EventSink {
       SparseEntry entry;
       for (; count > 0; --count) {
         entry = next();
-        if (token == end || !(std::abs(entry.second) <= kLargestSparse) ||
-            !IsShortAndPlain(entry.first)) [[unlikely]] {
+        const auto [name, value] = entry;
+        if (token == end || !(std::abs(value) <= kLargestSparse) || !NameBlock::Fits(name))
+            [[unlikely]] {
           break;
         }
-        *token = SparseToken(entry.first, entry.second);
+        const NameBlock block(name);
+        if (!block.IsAscii() || !HasGraphicEnds(name)) [[unlikely]] {
+          break;
+        }
+        *token = SparseToken(block.Key(), value);
         token += token->x != 0 ? 1 : 0;
       }
       tokens_.count = token - tokens_.values.data();
       if (count == 0) return;
-      AddAnySparse(entry.first, entry.second);
+      AddSparse(entry.first, entry.second);
       --count;
     }
   }
@@ -163,8 +167,8 @@ class BatchBuilder final : public EventSink {
   // Sparse values are cut to this size, so that their squares add up within a float.
   static constexpr double kLargestSparse = 1e9;
 
-  static Batch::Token SparseToken(std::string_view name, double value) {
-    return {Hash(name, /*seed=*/1), static_cast<float>(value), Batch::Token::kSparse};
+  static Batch::Token SparseToken(uint64_t key, double value) {
+    return {key, static_cast<float>(value), Batch::Token::kSparse};
   }
 
   // For such text an inlined Hash is only its short forms.
@@ -177,7 +181,6 @@ class BatchBuilder final : public EventSink {
   void AddNumberSlowly(Field field, double value);
   void AddAnyCategory(Field field, std::string_view value);
   uint64_t AnyCategoryKey(Field field, std::string_view value);
-  void AddAnySparse(std::string_view name, double value);
   void AddSparseSlowly(std::string_view name, double value);
   absl::Status Store(const Outcome& outcome);
   absl::Status StoreValues(Batch::Event& event);

@@ -8,6 +8,12 @@
 
 namespace freshet {
 
+// For text that is not empty: whether it starts and ends with visible ASCII.
+inline bool HasGraphicEnds(std::string_view text) {
+  return static_cast<signed char>(text.front()) > ' ' &&
+         static_cast<signed char>(text.back()) > ' ';
+}
+
 // Whether `text` is ASCII with no blank or control character at either end, and so canonical.
 // It branches and loads as XXH3 does on short texts, so that inlined before Hash it adds little.
 inline bool IsPlainAscii(std::string_view text) {
@@ -17,7 +23,6 @@ inline bool IsPlainAscii(std::string_view text) {
     std::memcpy(&word, data + at, sizeof word);
     return word;
   };
-  const auto is_graphic = [data](size_t at) { return static_cast<signed char>(data[at]) > ' '; };
   if (size > 8) {
     uint64_t bits = load(0, uint64_t{}) | load(size - 8, uint64_t{});
     if (size > 16) bits |= load(8, uint64_t{}) | load(size - 16, uint64_t{});
@@ -30,7 +35,7 @@ inline bool IsPlainAscii(std::string_view text) {
   } else if (static_cast<signed char>(data[size / 2]) < 0) {
     return false;
   }
-  return is_graphic(0) && is_graphic(size - 1);
+  return HasGraphicEnds(text);
 }
 
 // `text` without white space at its ends, and with its accents composed (Unicode's NFC). Bytes that

@@ -121,17 +121,43 @@ absl::Status CheckShape(const v1::Columns& columns, size_t events, Purpose purpo
   return absl::OkStatus();
 }
 
-// Null `values` stand for ones.
-FRESHET_FLATTEN void AddSparse(size_t count, PackedCursor& names, const float*& values,
-                               BatchBuilder& builder) {
-  PackedCursor name = names;
-  const float* value = values;
-  builder.AddSparseEntries(count, [&] {
-    return BatchBuilder::SparseEntry(name.Next(), value != nullptr ? *value++ : 1);
-  });
-  names = name;
-  values = value;
-}
+// Passes a checked sparse column's entries to the builder, in order.
+class SparseCursor {
+ public:
+  explicit SparseCursor(const v1::SparseColumn& sparse)
+      : names_(sparse.names()),
+        values_(sparse.values().empty() ? nullptr : sparse.values().data()) {
+    // The last few names are too near the end to be read as blocks.
+    const auto& lengths = sparse.names().lengths();
+    size_t after = 0;
+    for (padded_ = lengths.size(); padded_ > 0; --padded_) {
+      after += lengths[static_cast<int>(padded_) - 1];
+      if (after >= NameBlock::kBytes) break;
+    }
+  }
+
+  FRESHET_FLATTEN void AddNext(size_t count, BatchBuilder& builder) {
+    PackedCursor names = names_;
+    const float* values = values_;
+    const auto next = [&] {
+      return BatchBuilder::SparseEntry(names.Next(), values != nullptr ? *values++ : 1);
+    };
+    const size_t padded = std::min(count, padded_);
+    builder.AddSparseEntries(padded, next);
+    for (size_t i = padded; i < count; ++i) {
+      const auto [name, value] = next();
+      builder.AddSparse(name, value);
+    }
+    padded_ -= padded;
+    names_ = names;
+    values_ = values;
+  }
+
+ private:
+  PackedCursor names_;
+  const float* values_;  // Null for all ones.
+  size_t padded_;
+};
 
 // Passes one checked column's values to the builder, in order.
 class ColumnCursor {
@@ -256,14 +282,12 @@ absl::Status DecodeColumns(const v1::Columns& columns, BatchBuilder& builder, co
   gapped.Arrange(events);
 
   const v1::SparseColumn& sparse = columns.sparse();
-  PackedCursor sparse_names(sparse.names());
-  const float* sparse_value = sparse.values().empty() ? nullptr : sparse.values().data();
+  SparseCursor entries(sparse);
   for (int event = 0; event < static_cast<int>(events); ++event) {
     for (ColumnCursor& cursor : full) cursor.AddNext(builder);
     gapped.AddValuesOf(event, builder);
     if (ids != nullptr) builder.AddCategory(id_field, (*ids)[event]);
-    if (!sparse.counts().empty())
-      AddSparse(sparse.counts(event), sparse_names, sparse_value, builder);
+    if (!sparse.counts().empty()) entries.AddNext(sparse.counts(event), builder);
     Outcome outcome;
     if (builder.purpose() == Purpose::kLearn) {
       outcome.label = columns.labels(event);

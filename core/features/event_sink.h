@@ -38,7 +38,7 @@ class EventSink {
   // An entry of the sparse vector. Entries of the same name add up.
   virtual void AddSparse(std::string_view name, double value) = 0;
 
-  // The same for many, which a sink may do faster.
+  // The same for many, which a sink may do faster. It may read 16 bytes from the start of any name.
   using SparseEntry = std::pair<std::string_view, double>;
   virtual void AddAllSparse(std::span<const SparseEntry> entries) {
     for (const auto& [name, value] : entries) AddSparse(name, value);

@@ -1,17 +1,11 @@
 #include "core/learn/encoder.h"
 
-#include <bit>
-
+#include "core/base/flatten.h"
 #include "core/base/hash.h"
 #include "core/features/batch_builder.h"
 
 namespace freshet {
 namespace {
-
-// How many tokens ahead to fetch index entries, and then slots, so both arrive before they are
-// used.
-constexpr size_t kPrefetchAhead = 32;
-constexpr size_t kHintAhead = 32;
 
 // The fields' share of the memory cap: a 32nd, or up to an eighth of a small one.
 size_t BytesForFields(size_t bytes) { return std::clamp<size_t>(2 << 20, bytes / 32, bytes / 8); }
@@ -36,9 +30,7 @@ void AtLeast(size_t size, std::vector<T>& items) {
 
 void Encoder::Pass::Start(const Batch& batch, const std::optional<Arrangement>& arrangement) {
   batch_ = &batch;
-  const Batch::Event& last = batch.events.empty() ? batch.context : batch.events.back();
-  token_count_ = last.first_token + last.token_count;
-  hinted_ = 0;
+  lookahead_.Start(batch);
   crosser_started_ = false;
   found_reader_.Forget();
   trial_reader_.Forget();
@@ -46,7 +38,6 @@ void Encoder::Pass::Start(const Batch& batch, const std::optional<Arrangement>& 
   crosses_.reserve(Crosser::kMaxFound);
   found_.reserve(Crosser::kMaxFound);
   new_crosses_.clear();
-  AtLeast(std::bit_ceil(batch.widest_event + kHintAhead), token_hints_);
   AtLeast(kTermsPerNumber * batch.widest_event + Crosser::kMaxFound + 1, terms_);
   AtLeast(batch.widest_event, unsettled_);
   if (std::exchange(arrangement_, arrangement) != arrangement || !arrangement.has_value()) Forget();
@@ -113,41 +104,22 @@ bool Encoder::Grow(const Batch& batch, const Batch::Event& event, FairLock& read
   return weights_.Grow(MostTerms(batch, event), readers) && fields_fit;
 }
 
-void Encoder::ReadAhead(const Batch::Event& event, Pass& pass) const {
-  const SlotTable::Finder weights(weights_);
-  const Batch::Token* tokens = pass.batch_->tokens.data();
-  const size_t count = pass.token_count_;
-  const size_t end = std::min(event.first_token + event.token_count + kHintAhead, count);
-  SlotTable::Finder::Place* const hints = pass.token_hints_.data();
-  const size_t mask = pass.token_hints_.size() - 1;
-  size_t i = std::max<size_t>(pass.hinted_, event.first_token);
-  if (pass.hinted_ == 0) {
-    for (size_t j = i; j < std::min(i + kPrefetchAhead, count); ++j)
-      weights.Prefetch(tokens[j].key);
-  }
-  for (const size_t last = std::min(end, count - std::min(count, kPrefetchAhead)); i < last; ++i) {
-    weights.Prefetch(tokens[i + kPrefetchAhead].key);
-    hints[i & mask] = weights.Hint(tokens[i].key);
-  }
-  for (; i < end; ++i) hints[i & mask] = weights.Hint(tokens[i].key);
-  pass.hinted_ = end;
+inline void Encoder::ReadAhead(const Batch::Event& event, Pass& pass) const {
   if (!pass.found_.empty()) {
+    const SlotTable::Finder weights(weights_);
     for (const Crosser::Cross& cross : pass.crosses_) weights.Hint(cross.key);
   }
-
-  // The batch was written by another core, unless it is a page.
-  const Batch& batch = *pass.batch_;
-  if (batch.form != Batch::Form::kEvents) return;
-  const auto fetch = [](const auto& values, size_t first, size_t length) {
-    for (size_t i = first; i < std::min(first + length, values.size()); i += 4) {
-      PrefetchLine(&values[i]);
-    }
-  };
-  fetch(batch.numbers, event.first_number + 2 * kHintAhead, event.number_count);
-  fetch(batch.tokens, end + 3 * kPrefetchAhead, event.token_count);
+  // The batch was probably written by another core.
+  constexpr size_t kAhead = 64;
+  const std::vector<Batch::Number>& numbers = pass.batch_->numbers;
+  const size_t first = event.first_number + kAhead;
+  for (size_t i = first; i < std::min(first + event.number_count, numbers.size()); i += 4) {
+    PrefetchLine(&numbers[i]);
+  }
 }
 
-[[gnu::noinline]] Slot Encoder::Search(const Pass::Absent& wanted, Pass& pass) const {
+FRESHET_FLATTEN [[gnu::noinline]] Slot Encoder::Search(const Pass::Absent& wanted,
+                                                       Pass& pass) const {
   const Slot slot = weights_.Find(wanted.key);
   wanted.term->state = slot != kNoSlot ? weights_.state(slot) : fresh_.as<std::byte>();
   if (slot == kNoSlot) pass.absent_.push_back(wanted);
@@ -196,6 +168,7 @@ template <typename Self>
 template <typename Self>
 std::span<const Term> Encoder::EncodeValues(Self& self, const Batch::Event& event, Pass& pass) {
   constexpr bool kLearning = !std::is_const_v<Self>;
+  const Slot* guess = pass.lookahead_.GuessesOf(event, self.weights_);
   self.ReadAhead(event, pass);
   pass.absent_.clear();
   Term* term = pass.terms_.data();
@@ -220,18 +193,16 @@ std::span<const Term> Encoder::EncodeValues(Self& self, const Batch::Event& even
   }
 
   const uint64_t settled = kLearning ? self.weights_.settled_mark() : 0;
-  SlotTable::Finder::Place* const hints = pass.token_hints_.data();
-  const size_t mask = pass.token_hints_.size() - 1;
+  const SlotTable::Finder weights(self.weights_);
   Slot* unsettled = pass.unsettled_.data();
-  position = event.first_token;
   for (const Batch::Token& token : pass.batch_->TokensOf(event)) {
     Term& added = *term++;
     added.x = token.x;
-    SlotTable::Finder::Place& place = hints[position++ & mask];
+    SlotTable::Finder::Place place = weights.Near(*guess++);
     if (!place.Holds(token.key)) [[unlikely]] {
       const Slot slot = self.Search({token.key, &added, token.field}, pass);
       if (slot == kNoSlot) continue;
-      place = SlotTable::Finder(self.weights_).At(slot);
+      place = weights.At(slot);
     }
     added.state = place.state();
     if constexpr (kLearning) {
@@ -278,16 +249,14 @@ std::span<const Term> Encoder::LookAlone(const Batch::Event& event, Pass& pass) 
 }
 
 std::span<const Term> Encoder::Look(const Batch::Event& event, Pass& pass) const {
-  // What one mode knows is no use to the other.
-  if (std::exchange(pass.marks_, {}) != decltype(pass.marks_){}) pass.Forget();
+  pass.HoldFor(0, 0);  // What one mode knows is no use to the other.
   return Encode(*this, event, pass);
 }
 
 std::span<const Term> Encoder::Acquire(const Batch::Event& event, Pass& pass) {
   weights_.StartEvent();
   fields_.StartEvent();
-  const std::array marks = {weights_.settled_mark(), fields_.settled_mark()};
-  if (std::exchange(pass.marks_, marks) != marks) pass.Forget();
+  pass.HoldFor(weights_.settled_mark(), fields_.settled_mark());
 
   // Every known feature is marked as used before any new one is admitted, which may evict.
   pass.new_fields_.clear();

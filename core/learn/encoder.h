@@ -9,6 +9,7 @@
 #include "core/features/numeric.h"
 #include "core/learn/cross_search.h"
 #include "core/learn/crosser.h"
+#include "core/learn/lookahead.h"
 #include "core/learn/rule.h"
 #include "core/learn/slot_table.h"
 
@@ -35,7 +36,7 @@ class Encoder {
     // Call it whenever the model may have grown, or another thread have changed it.
     void Forget() {
       ++era_;
-      hinted_ = 0;
+      lookahead_.Forget();
     }
 
     // Those that the latest event has terms for.
@@ -64,13 +65,20 @@ class Encoder {
       uint32_t field;  // As in Batch::Token.
     };
 
+    // Begins a new era unless these are the tables' marks of the present one.
+    void HoldFor(uint64_t weights_mark, uint64_t fields_mark) {
+      if (weights_mark == weights_mark_ && fields_mark == fields_mark_) return;
+      weights_mark_ = weights_mark;
+      fields_mark_ = fields_mark;
+      ++era_;
+    }
+
     const Batch* batch_ = nullptr;
-    size_t token_count_ = 0, hinted_ = 0;
-    std::vector<SlotTable::Finder::Place> token_hints_;  // A ring, by place in the batch.
+    Lookahead lookahead_;
     std::vector<Known> known_ = std::vector<Known>(kKnownPositions);
     uint64_t era_ = 0;
     std::optional<Arrangement> arrangement_;
-    std::array<uint64_t, 2> marks_{};  // Of the tables, when the era began.
+    uint64_t weights_mark_ = 0, fields_mark_ = 0;
 
     struct KnownPair {
       uint64_t key, era;

@@ -160,7 +160,7 @@ class Model {
   // Bad bytes give DATA_LOSS, after which the model is good only for destroying.
   static absl::StatusOr<std::unique_ptr<Model>> Read(StateReader& in, MemoryBudget* budget);
   void ReadDecisions(StateReader& in) { decisions_.Read(in); }
-  absl::Status ReadChanges(StateReader& in);
+  absl::Status ReadChanges(StateReader& in) { return ReadSections(in, /*changes=*/true); }
   void FinishReading();
 
  private:
@@ -195,6 +195,7 @@ class Model {
   void WriteSettings(StateWriter& out) const;
   void WriteProgress(const Marks& since, StateWriter& out) const;
   absl::Status ReadSettings(StateReader& in);
+  absl::Status ReadSections(StateReader& in, bool changes);
   void ReadProgress(StateReader& in);
   void Settle(std::unique_lock<FairLock> lock);
 

@@ -152,11 +152,11 @@ absl::StatusOr<std::unique_ptr<Model>> Model::Read(StateReader& in, MemoryBudget
   model->restoring_ = true;
   in.Expect(in.Get<Section>() == Section::kSettings, "the first section");
   RETURN_IF_ERROR(model->ReadSettings(in));
-  RETURN_IF_ERROR(model->ReadChanges(in));
+  RETURN_IF_ERROR(model->ReadSections(in, /*changes=*/false));
   return model;
 }
 
-absl::Status Model::ReadChanges(StateReader& in) {
+absl::Status Model::ReadSections(StateReader& in, bool changes) {
   auto section = in.Get<Section>();
   if (section == Section::kSettings) {
     RETURN_IF_ERROR(ReadSettings(in));
@@ -165,7 +165,7 @@ absl::Status Model::ReadChanges(StateReader& in) {
   std::unique_lock lock(lock_);
   for (; in.status().ok(); section = in.Get<Section>()) {
     if (section == Section::kWeights || section == Section::kFields) {
-      table(section == Section::kWeights ? 0 : 1).Read(in);
+      table(section == Section::kWeights ? 0 : 1).Read(in, changes);
     } else if (section == Section::kBulk) {
       ReadBulk(in, rule_->bulk_state().bytes);
     } else if (section == Section::kPositions) {

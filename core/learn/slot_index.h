@@ -55,8 +55,8 @@ class SlotIndex {
   };
 
  public:
-  // So that a full index is 60% loaded.
-  static constexpr double kBytesPerSlot = sizeof(Bucket) / (0.6 * kPerBucket);
+  // So that a full index is half loaded.
+  static constexpr double kBytesPerSlot = sizeof(Bucket) / (0.5 * kPerBucket);
 
   // An index for up to `slots` slots.
   explicit SlotIndex(size_t slots = 0);
@@ -71,7 +71,23 @@ class SlotIndex {
   // Guesses slots, mostly without a branch. Valid until the index is swapped.
   class Guesser {
    public:
-    void Prefetch(uint64_t key) const { PrefetchLine(buckets + Home(Tag(key))); }
+    // Guess in stages, for many keys at once. The first starts loading the home bucket.
+    struct Probe {
+      // It looks only in the home bucket, and has no branch.
+      Slot Guess() const { return home->Match(tag) - 1; }
+
+      // Whether the key may be in a later bucket. If so, the next is worth loading.
+      bool MayOverflow() const { return home->full(); }
+      void PrefetchNext() const { PrefetchLine(home + 1); }
+
+      const Bucket* home;
+      uint32_t tag;
+    };
+    Probe Prefetch(uint64_t key) const {
+      const Probe probe{buckets + Home(Tag(key)), Tag(key)};
+      PrefetchLine(probe.home);
+      return probe;
+    }
 
     // Nearly always the key's slot, if it has one, and else kNoSlot. It may be any number.
     Slot Guess(uint64_t key) const {

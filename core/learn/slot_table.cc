@@ -2,6 +2,9 @@
 
 #include <mutex>
 
+#include "core/base/flatten.h"
+#include "core/base/random_id.h"
+
 namespace freshet {
 namespace {
 
@@ -21,14 +24,20 @@ struct SavedSlot {
   uint64_t key;
 };
 
+// Set in a saved slot's number if its state is left out, being that of the slot saved before it.
+// The values that an event is the first to have all get the same state.
+constexpr Slot kRepeat = Slot{1} << 31;
+
 // How many slots ahead to prefetch when visiting them out of order.
 constexpr size_t kAhead = 16;
+constexpr int kVictimsAhead = 64;
 
 }  // namespace
 
 SlotTable::SlotTable(size_t state_bytes, MemoryBudget* budget)
     : state_bytes_(state_bytes), charge_(budget) {
-  GrowArrays(0);  // A hint may point at slot 0 even while the table is empty.
+  GrowArrays(0);
+  header(0).key = RandomId();  // A hint points at slot 0 while the table is empty.
 }
 
 double SlotTable::BytesPerSlot(size_t state_bytes) {
@@ -93,26 +102,38 @@ void SlotTable::Use(std::span<const Slot> slots) {
   changed_count_ = changed - changed_.as<Slot>();
 }
 
+// Starts loading what it will take to evict the slots ahead of the hand, many at once.
+[[gnu::noinline]] void SlotTable::PrefetchVictims() const {
+  if (clock_.hand + 3 * kVictimsAhead > size_) return;
+  const Layout slots = layout();
+  const SlotIndex::Guesser index = index_.guesser();
+  const Slot first = clock_.hand;
+  for (Slot slot = first; slot < first + kVictimsAhead; ++slot) {
+    if (const auto probe = index.Prefetch(slots.header(slot).key); probe.MayOverflow()) {
+      probe.PrefetchNext();
+    }
+  }
+  for (Slot slot = first + kVictimsAhead; slot < first + 2 * kVictimsAhead; ++slot) {
+    index.Prefetch(slots.header(slot).key);
+    PrefetchLineToWrite(&slots.header(slot + kVictimsAhead));
+    PrefetchLineToWrite(slots.state(slot));
+  }
+}
+
 Slot SlotTable::FindVictim() {
   for (int step = 0; step < kLongestSweep && size_ > 0; ++step) {
     const auto slot = static_cast<Slot>(clock_.hand);
+    if (slot % kVictimsAhead == 0 && step < kVictimsAhead / 8) PrefetchVictims();
     if (++clock_.hand == size_) {
       clock_.hand = 0;
       clock_.lap_ended = 1;
     }
-    if (header(slot).expiry <= clock_.lap) {
-      if (slot + 4 * kAhead < size_) {
-        PrefetchLineToWrite(&header(slot + 4 * kAhead));
-        PrefetchLineToWrite(state(slot + kAhead));
-        index_.guesser().Prefetch(header(slot + 2 * kAhead).key);
-      }
-      return slot;
-    }
+    if (header(slot).expiry <= clock_.lap) return slot;
   }
   return kNoSlot;
 }
 
-Slot SlotTable::Admit(uint64_t key) {
+FRESHET_FLATTEN Slot SlotTable::Admit(uint64_t key) {
   Slot slot = size_;
   if (size_ < allocated_) {
     PrefetchLineToWrite(&header(slot + kAhead));
@@ -136,11 +157,10 @@ void SlotTable::WriteStart(size_t slots, StateWriter& out) const {
   out.Put(static_cast<uint32_t>(slots));
 }
 
-void SlotTable::WriteSlot(Slot slot, StateWriter& out) const {
-  const SavedSlot saved{slot, header(slot).expiry, header(slot).key};
-  char* item = out.Extend(sizeof saved + state_bytes_);
-  std::memcpy(item, &saved, sizeof saved);
-  std::memcpy(item + sizeof saved, state(slot), state_bytes_);
+void SlotTable::WriteSlot(Slot slot, StateWriter& out, bool repeat) const {
+  const SavedSlot saved{slot | (repeat ? kRepeat : 0), header(slot).expiry, header(slot).key};
+  out.Put(saved);
+  if (!repeat) std::memcpy(out.Extend(state_bytes_), state(slot), state_bytes_);
 }
 
 void SlotTable::WriteChanges(StateWriter& out) {
@@ -151,7 +171,8 @@ void SlotTable::WriteChanges(StateWriter& out) {
       PrefetchLine(&header(changed[i + kAhead]));
       PrefetchLine(state(changed[i + kAhead]));
     }
-    WriteSlot(changed[i], out);
+    WriteSlot(changed[i], out,
+              i > 0 && std::memcmp(state(changed[i]), state(changed[i - 1]), state_bytes_) == 0);
   }
   changed_count_ = 0;
   if (++stamp_ == 0) {  // Readers never look at stamps.
@@ -180,13 +201,14 @@ void SlotTable::WriteChangedSince(uint32_t begun, StateWriter& out) const {
   }
 }
 
-void SlotTable::Read(StateReader& in) {
+void SlotTable::Read(StateReader& in, bool changes) {
   clock_ = in.Get<Clock>();
+  Slot previous = kNoSlot;
   for (auto left = in.Get<uint32_t>(); left > 0; --left) {
-    const char* item = in.Take(sizeof(SavedSlot) + state_bytes_);
-    if (item == nullptr) return;
-    SavedSlot saved;
-    std::memcpy(&saved, item, sizeof saved);
+    auto saved = in.Get<SavedSlot>();
+    const bool repeat = changes && previous != kNoSlot && saved.slot >= kRepeat;
+    if (repeat) saved.slot -= kRepeat;
+    const void* const item = repeat ? nullptr : in.Take(state_bytes_);
     // New slots always come in order, so memory grows only with the bytes read.
     if (!in.Expect(saved.slot <= size_ && saved.slot < capacity_, "a slot's number")) return;
     if (saved.slot == size_) {
@@ -202,7 +224,8 @@ void SlotTable::Read(StateReader& in) {
       index_.Insert(saved.key, saved.slot);
     }
     header(saved.slot) = {saved.key, saved.expiry, 0};
-    std::memcpy(state(saved.slot), item + sizeof saved, state_bytes_);
+    std::memmove(state(saved.slot), repeat ? state(previous) : item, state_bytes_);
+    previous = saved.slot;
   }
 }
 

@@ -36,13 +36,13 @@ class SlotTable {
 
     size_t group_bytes() const { return kGroup * (sizeof(Header) + state_bytes); }
 
-    // Each comes after so many headers and so many states.
+    std::byte* group(Slot slot) const { return base + slot / kGroup * group_bytes(); }
+
     Header& header(Slot slot) const {
-      return *reinterpret_cast<Header*>(base + slot * sizeof(Header) +
-                                        (slot & ~(kGroup - 1)) * state_bytes);
+      return reinterpret_cast<Header*>(group(slot))[slot % kGroup];
     }
     std::byte* state(Slot slot) const {
-      return base + slot * state_bytes + ((slot | (kGroup - 1)) + 1) * sizeof(Header);
+      return group(slot) + kGroup * sizeof(Header) + slot % kGroup * state_bytes;
     }
 
     std::byte* base;
@@ -78,7 +78,9 @@ class SlotTable {
   class Finder {
    public:
     explicit Finder(const SlotTable& table)
-        : index_(table.index_.guesser()), layout_(table.layout()), size_(table.size_) {}
+        : index_(table.index_.guesser()),
+          layout_(table.layout()),
+          last_(std::max<size_t>(table.size_, 1) - 1) {}
 
     // Where a key probably is. It stays safe to use until the table grows, however stale.
     class Place {
@@ -86,6 +88,11 @@ class SlotTable {
       bool Holds(uint64_t key) const { return header_->key == key; }
       Slot slot() const { return slot_; }
       std::byte* state() const { return state_; }
+
+      void Prefetch() const {
+        PrefetchLine(header_);
+        PrefetchLine(state_);
+      }
 
       // For the learner, given settled_mark(): whether Use would do nothing. Such a slot stays so,
       // and stays put, for as long as the mark is the same. Most slots in use are settled.
@@ -109,20 +116,22 @@ class SlotTable {
       return place;
     }
 
-    // Two stages that overlap the cache misses of many keys.
-    void Prefetch(uint64_t key) const { index_.Prefetch(key); }
+    // A guess may be any number.
+    Place Near(Slot guess) const { return At(std::min(guess, last_)); }
+
+    SlotIndex::Guesser::Probe Prefetch(uint64_t key) const { return index_.Prefetch(key); }
+
+    // It starts loading the slot.
     Place Hint(uint64_t key) const {
-      const Slot guess = index_.Guess(key);
-      const Place place = At(guess < size_ ? guess : 0);
-      PrefetchLine(place.header_);
-      PrefetchLine(place.state_);
+      const Place place = Near(index_.Guess(key));
+      place.Prefetch();
       return place;
     }
 
    private:
     SlotIndex::Guesser index_;
     Layout layout_;
-    size_t size_;
+    Slot last_;
   };
 
   uint64_t settled_mark() const { return uint64_t{stamp_} << 32 | (clock_.lap + kMostCredit); }
@@ -165,7 +174,8 @@ class SlotTable {
 
   // Takes sections, after which FinishReading makes the table usable and returns how many slots
   // they added. Both keep readers out. The table must have no changes of its own to write.
-  void Read(StateReader& in);
+  // `changes` says that WriteChanges wrote it. Any other takes about as much memory as its size.
+  void Read(StateReader& in, bool changes);
   size_t FinishReading();
 
  private:
@@ -183,9 +193,10 @@ class SlotTable {
   Header& header(Slot slot) const { return layout().header(slot); }
   size_t BytesFor(size_t slots) const;
   void GrowArrays(size_t slots);
+  void PrefetchVictims() const;
   Slot FindVictim();
   void WriteStart(size_t slots, StateWriter& out) const;
-  void WriteSlot(Slot slot, StateWriter& out) const;
+  void WriteSlot(Slot slot, StateWriter& out, bool repeat = false) const;
 
   const size_t state_bytes_;
   size_t size_ = 0, allocated_ = 0, capacity_ = 0;

@@ -122,6 +122,32 @@ TEST(Features, EveryColumnFormMeansWhatRowsDo) {
   EXPECT_EQ(StateOf(*rows), StateOf(*columns));
 }
 
+RC_GTEST_PROP(Features, ASparseNameHasOneKeyHoweverItIsSent, (uint64_t seed)) {
+  constexpr std::string_view kBytes("aab \0\xc3\xa9", 7);
+  std::mt19937_64 random(seed);
+  v1::Columns columns;
+  v1::SparseColumn& sparse = *columns.mutable_sparse();
+  const auto spec = NewModel()->spec();
+  Batch singly, packed;
+  BatchBuilder builder;
+  builder.Start(spec, Purpose::kPredict, singly);
+  std::map<uint64_t, std::string> name_of_key;
+  for (int i = 0; i < 50; ++i) {
+    std::string name(random() % 20, 'a');
+    for (char& byte : name) byte = random() % 3 == 0 ? kBytes[random() % kBytes.size()] : byte;
+    sparse.add_counts(1);
+    sparse.mutable_names()->add_lengths(name.size());
+    sparse.mutable_names()->mutable_data()->append(name);
+    builder.AddSparse(name, 1);
+    RC_ASSERT(builder.EndEvent({}).ok());
+    name = CanonicalText(name);
+    RC_ASSERT(name_of_key.emplace(singly.tokens[i].key, name).first->second == name);
+  }
+  builder.Start(spec, Purpose::kPredict, packed);
+  RC_ASSERT(DecodeColumns(columns, builder).ok());
+  for (int i = 0; i < 50; ++i) RC_ASSERT(packed.tokens[i].key == singly.tokens[i].key);
+}
+
 TEST(Features, WideEventsSortAndMergeLikeNarrowOnes) {
   const auto model = NewModel();
   Batch batch;

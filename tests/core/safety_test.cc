@@ -195,6 +195,18 @@ RC_GTEST_PROP(SlotTable, FindsExactlyTheKeysItHolds, (uint64_t seed)) {
   }
 }
 
+TEST(SlotTable, ChangesHoldTheStateOfAnEventsNewValuesOnce) {
+  const auto model = NewModel();
+  const std::string empty = StateOf(*model);
+  TeachMany(*model, 100, [](BatchBuilder& builder, size_t event) {
+    for (int i = 0; i < 50; ++i) builder.AddSparse(fmt::format("{}/{}", event, i), 1);
+    return event % 3 == 0;
+  });
+  const std::string changes = Written([&](StateWriter& out) { model->WriteChanges(out); });
+  EXPECT_LT(changes.size(), StateOf(*model).size() / 3);
+  EXPECT_EQ(StateOf(*Restored(empty + changes)), StateOf(*model));
+}
+
 TEST(Ids, AreDuplicatesWithinTheWindowOnly) {
   const auto model = NewModel(R"({"id_window": 3})");
   const auto duplicates = [&](const std::string& ids) {

@@ -29,8 +29,10 @@ Batch MakeBatch(const Model& model, const Events& events) {
     const bool crimson = i % 2 == 0;
     builder.AddCategory(builder.Intern("colour"), crimson ? "crimson" : "emerald");
     builder.AddNumber(builder.Intern("kilograms"), static_cast<double>(random % 1000) / 10);
-    for (size_t j = 0; j < events.one_offs; ++j)
-      builder.AddSparse(fmt::format("{}/{}", id, j), 0.1);
+    for (size_t j = 0; j < events.one_offs; ++j) {
+      // Mostly unlike, or a journal would hold the state of only the first.
+      builder.AddSparse(fmt::format("{}/{}", id, j), 0.1 + 0.001 * static_cast<double>(j % 16));
+    }
     Must(builder.EndEvent({.label = crimson != ((random >> 32) % 8 == 0),
                            .weight = i % 5 == 0 ? 2.0 : 1.0,
                            .id = events.ids ? std::string_view(id) : ""}));

@@ -107,6 +107,45 @@ void ExpectFoundCrossesToOpen(const std::string& folder) {
   EXPECT_GE(right, 90) << "no single feature says that much";
 }
 
+// One event with a value of every kind whose key is made in its own way.
+Batch EveryKindOfKey(const Model& model) {
+  Batch batch;
+  BatchBuilder builder;
+  builder.Start(model.spec(), Purpose::kLearn, batch);
+  builder.KeepNames();
+  for (const size_t size : {1, 4, 9, 15, 16, 17, 300}) {
+    builder.AddSparse(std::string(size, 's'), 1);
+    builder.AddCategory(builder.Intern("tags"), std::string(size, 'c'));
+  }
+  builder.AddSparse("cafe\u0301", 1);
+  builder.AddCategory(builder.Intern("title"), "Crimson phones");
+  builder.AddCategory(builder.Intern("user.city"), "Oslo");
+  builder.AddNumber(builder.Intern("code"), 12);
+  Must(builder.EndEvent({.label = true, .weight = 1, .id = ""}));
+  return batch;
+}
+
+// Its journal holds slots whose state repeats.
+void WriteKeys(const std::filesystem::path& folder) {
+  TestStore store;
+  Must(store.live()->Update(Config("text: 'title' categorical: 'code' crosses: 'user.city*code'"),
+                            {}));
+  const Batch batch = EveryKindOfKey(*store.model());
+  Must(store.LearnBatch(batch));
+  store.files->Put("/answer.txt", fmt::format("{}\n", AnswersTo(*store.model(), batch)[0]));
+  CopyOut(store, folder);
+}
+
+void ExpectKeysToMatch(const std::string& folder) {
+  TestStore store(CopyIn(folder));
+  const Batch batch = EveryKindOfKey(*store.model());
+  EXPECT_NEAR(AnswersTo(*store.model(), batch)[0], std::stod(ReadFile(folder + "/answer.txt")),
+              1e-5);
+  v1::ExplainResponse explanation;
+  Must(store.model()->Explain(batch, explanation));
+  for (const v1::Share& share : explanation.shares()) EXPECT_FALSE(share.unknown());
+}
+
 // saved/N holds files of format N: for each rule a model file and, in a data folder, a snapshot
 // with a journal; and what they predicted. FRESHET_WRITE_SAVED_FILES=1 writes the present format's.
 void WriteSavedFiles(const std::filesystem::path& folder) {
@@ -128,6 +167,7 @@ void WriteSavedFiles(const std::filesystem::path& folder) {
       fmt::format("{}\n", fmt::join(AnswersTo(*crossing, Interacting(*crossing, 100)), "\n")));
   std::filesystem::remove_all(folder);
   CopyOut(store, folder);
+  WriteKeys(folder / "keys");
 
   for (const Job& job : kJobs) {
     TestStore deciding;
@@ -159,6 +199,7 @@ TEST(Files, OfEveryFormatStillOpen) {
     const std::string folder = folder_of(format);
     ExpectDecidingModelsToOpen(folder);
     ExpectFoundCrossesToOpen(folder);
+    ExpectKeysToMatch(folder + "/keys");
     TestStore store(CopyIn(folder));
     for (const char* rule : kRuleNames) {
       std::ifstream text(fmt::format("{}/{}.txt", folder, rule));

@@ -49,7 +49,12 @@ absl::StatusOr<Model::Learned> TestStore::Learn(const Events& events, std::strin
                                                 std::span<double> probabilities) {
   ASSIGN_OR_RETURN(const std::shared_ptr<LiveModel> live, registry_->Find(name));
   ASSIGN_OR_RETURN(const std::shared_ptr<const Model> model, live->Current());
-  const Batch batch = MakeBatch(*model, events);
+  return LearnBatch(MakeBatch(*model, events), name, probabilities);
+}
+
+absl::StatusOr<Model::Learned> TestStore::LearnBatch(const Batch& batch, std::string_view name,
+                                                     std::span<double> probabilities) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<LiveModel> live, registry_->Find(name));
   const auto result = std::make_shared<std::promise<absl::StatusOr<Model::Learned>>>();
   LiveModel::Write write;
   write.batch = &batch;

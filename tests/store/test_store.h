@@ -51,6 +51,8 @@ class TestStore {
   // Returns once the events are acknowledged. May be called from many threads.
   absl::StatusOr<Model::Learned> Learn(const Events& events, std::string_view name = "",
                                        std::span<double> probabilities = {});
+  absl::StatusOr<Model::Learned> LearnBatch(const Batch& batch, std::string_view name = "",
+                                            std::span<double> probabilities = {});
 
   absl::StatusOr<std::string> Export(std::string_view name = "");
   absl::Status Import(std::string_view file, std::string_view name = "", bool replace = true);
