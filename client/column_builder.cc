@@ -14,7 +14,7 @@ namespace {
 
 // A batch of this size costs little per call and still fits a processor's cache.
 constexpr size_t kFullEvents = 8192;
-constexpr size_t kFullBytes = size_t{256} << 10;
+constexpr size_t kFullBytes = size_t{512} << 10;
 
 // Names are remembered from batch to batch, unless they keep changing and pass this number.
 constexpr size_t kMaxKeptColumns = 10'000;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <tuple>
 
+#include "core/base/courtesy.h"
 #include "core/base/flatten.h"
 #include "core/base/pages.h"
 #include "core/base/status.h"
@@ -333,6 +334,9 @@ absl::Status BatchBuilder::Store(const Outcome& outcome) {
   event.first_number = std::exchange(numbers_.stored, numbers_.stored + event.number_count);
   event.first_token = std::exchange(tokens_.stored, tokens_.stored + event.token_count);
   batch_->widest_event = std::max(batch_->widest_event, values);
+  // A long batch pauses each time that its values pass a multiple of this.
+  constexpr size_t kValuesPerPause = 4096;
+  if ((numbers_.stored + tokens_.stored) % kValuesPerPause < values) GiveWay();
   return absl::OkStatus();
 }
 
