@@ -5,10 +5,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <filesystem>
 #include <system_error>
 
+#include "core/base/courtesy.h"
 #include "core/base/status.h"
 
 namespace freshet {
@@ -55,6 +57,8 @@ class PosixFile final : public File {
   }
 
   absl::Status Write(uint64_t offset, std::string_view bytes) override {
+    unsynced_ += bytes.size();
+    end_ = offset + bytes.size();
     while (!bytes.empty()) {
       const ssize_t count =
           pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
@@ -65,7 +69,18 @@ class PosixFile final : public File {
     return absl::OkStatus();
   }
 
-  absl::Status Sync() override { return Check(fdatasync(descriptor_), "sync", path_); }
+  absl::Status Sync() override {
+    // Starting to write megabytes at once would keep calls off this core for milliseconds. Files
+    // are written in order, and fdatasync sees to any other bytes and to any error.
+    constexpr off_t kPiece = 512 << 10;
+    const off_t end = end_;
+    for (off_t at = std::max<off_t>(0, end - unsynced_.exchange(0)); at + kPiece < end;
+         at += kPiece) {
+      sync_file_range(descriptor_, at, kPiece, SYNC_FILE_RANGE_WRITE);
+      GiveWay();
+    }
+    return Check(fdatasync(descriptor_), "sync", path_);
+  }
 
   void Uncache() override { posix_fadvise(descriptor_, 0, 0, POSIX_FADV_DONTNEED); }
 
@@ -76,6 +91,7 @@ class PosixFile final : public File {
  private:
   const int descriptor_;
   const std::string path_;
+  std::atomic<off_t> unsynced_ = 0, end_ = 0;  // How much was written, and where it ended.
 };
 
 class PosixFileSystem final : public FileSystem {
