@@ -171,17 +171,6 @@ absl::Status Handle(Registry& models, const v1::RankRequest& request, Charge hel
   return absl::OkStatus();
 }
 
-void CancelDecision(Registry& models, std::string_view model, const std::string& id) {
-  const auto live = models.Find(model);
-  if (!live.ok()) return;
-  v1::FeedbackRequest feedback;
-  feedback.set_decision_id(id);
-  feedback.set_cancel(true);
-  (*live)->Decide(
-      [feedback](Model& learner, int64_t now) { return learner.Hear(feedback, now).status(); },
-      [](const absl::StatusOr<Model::Learned>&) {});
-}
-
 absl::Status Handle(Registry& models, const v1::FeedbackRequest& request, Charge held,
                     Reply<v1::FeedbackResponse> reply) {
   if (request.decision_id().empty()) {

@@ -115,9 +115,12 @@ Reply<Response> ReplyTo(Backend& backend, const Flight& flight, const Request& r
     }
     return [&backend, flight, model = request.model()](const absl::Status& result,
                                                        const Response& response) {
-      if (result.ok() && flight.call->abandoned())
-        CancelDecision(backend.models, model, response.decision_id());
-      flight.Finish(result, &response);
+      if (!result.ok() || !flight.call->may_be_abandoned()) return flight.Finish(result, &response);
+      Response untracked = response;
+      const v1::FeedbackRequest cancel = Withdraw(model, untracked);
+      Handle(backend.models, cancel, Charge(), [](const absl::Status&, const auto&) {
+      }).IgnoreError();
+      flight.Finish(result, &untracked);
     };
   } else {
     return [&backend, flight](const absl::Status& result, const Response& response) {
@@ -187,6 +190,16 @@ absl::Status Start(Backend& backend, const Flight& flight) {
 }
 
 }  // namespace
+
+v1::FeedbackRequest Withdraw(std::string_view model, google::protobuf::Message& answer) {
+  const auto* const id = answer.GetDescriptor()->FindFieldByName("decision_id");
+  v1::FeedbackRequest feedback;
+  feedback.mutable_model()->assign(model);
+  feedback.set_decision_id(answer.GetReflection()->GetString(answer, id));
+  feedback.set_cancel(true);
+  answer.GetReflection()->SetString(&answer, id, std::string(Decisions::kUntracked));
+  return feedback;
+}
 
 void RunOnPool(Backend& backend, const Flight& flight, std::shared_ptr<Charge> held) {
   const Route& route = RouteOf(flight.method);

@@ -55,8 +55,9 @@ class UnaryCall {
   // Of the request, in bytes.
   virtual size_t size() const = 0;
 
-  // Whether the caller is known to have given up.
+  // Whether the caller is known to have given up, and whether it seems to have.
   virtual bool abandoned() const { return false; }
+  virtual bool may_be_abandoned() const { return abandoned(); }
 
   virtual absl::Status Parse(google::protobuf::Message& request) const = 0;
 

@@ -1,6 +1,7 @@
 // A unary call between Dispatch and its answer.
 #pragma once
 
+#include "freshet/v1/decisions.pb.h"
 #include "server/dispatch.h"
 #include "server/placement.h"
 
@@ -25,6 +26,10 @@ struct Flight {
 
 // Has a worker parse the call and handle it. In dispatch.cc.
 void RunOnPool(Backend& backend, const Flight& flight, std::shared_ptr<Charge> held);
+
+// A tracked decision whose answer reaches nobody would count as a "no". For an answer that seems to
+// be such, this makes it untracked and returns the feedback that cancels it. In dispatch.cc.
+v1::FeedbackRequest Withdraw(std::string_view model, google::protobuf::Message& answer);
 
 // For a call that this node of a cluster may not be the one to serve. It goes to the node that is,
 // which may yet be this one; and is answered once this node's copy shows what it did.

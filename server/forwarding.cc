@@ -36,7 +36,7 @@ class Forwarding : public std::enable_shared_from_this<Forwarding> {
     backend_.peers->Call(
         *peer, kMethodNames[static_cast<size_t>(flight_.method)], need_->caller, request_,
         *response_, need_->any_copy_will_do() ? std::optional(kPatienceForAnswer) : std::nullopt,
-        std::bind_front(&Forwarding::Conclude, shared_from_this()));
+        std::bind_front(&Forwarding::Conclude, shared_from_this(), *peer));
   }
 
   void RunHere() {
@@ -44,7 +44,18 @@ class Forwarding : public std::enable_shared_from_this<Forwarding> {
     RunOnPool(backend_, flight_, held_);
   }
 
-  void Conclude(const Peers::Outcome& outcome) {
+  bool IsDecision() const {
+    return response_->GetDescriptor()->FindFieldByName("decision_id") != nullptr;
+  }
+
+  void CancelDecision(const Peer& peer) {
+    const auto ignored = std::make_shared<v1::FeedbackResponse>();
+    backend_.peers->Call(peer, "Feedback", need_->caller,
+                         Withdraw(need_->model, *response_).SerializeAsString(), *ignored,
+                         std::nullopt, [ignored](const Peers::Outcome&) {});
+  }
+
+  void Conclude(const Peer& peer, const Peers::Outcome& outcome) {
     const absl::Status& status = outcome.status;
     if (absl::IsUnavailable(status)) {
       if (need_->any_copy_will_do()) return RunHere();
@@ -52,6 +63,8 @@ class Forwarding : public std::enable_shared_from_this<Forwarding> {
         return PlaceAgain(backend_, need_, std::bind_front(&Forwarding::Go, shared_from_this()));
       }
     }
+    const bool tracked = status.ok() && need_->needs == Needs::kLearnerIfAny && IsDecision();
+    if (tracked && flight_.call->may_be_abandoned()) CancelDecision(peer);
     if (!status.ok() || need_->needs != Needs::kLearner) {
       return flight_.Finish(status, response_.get());
     }

@@ -46,9 +46,6 @@ absl::Status Handle(Registry& models, const v1::QuoteRequest&, Charge held,
 absl::Status Handle(Registry& models, const v1::RankRequest&, Charge held,
                     Reply<v1::RankResponse> reply);
 
-// For a tracked decision whose answer will reach nobody.
-void CancelDecision(Registry& models, std::string_view model, const std::string& id);
-
 // What the handlers share.
 
 // Finds the model that is to answer a prediction.

@@ -187,7 +187,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
                 .content_type = View(message[field::content_type]),
                 .content_encoding = View(message[field::content_encoding]),
                 .content_length = parser_->content_length().value_or(0),
-                .body = {static_cast<const char*>(body.data()), body.size()}};
+                .body = {static_cast<const char*>(body.data()), body.size()},
+                .socket = socket_.native_handle()};
   }
 
   void Serve() {

@@ -1,5 +1,7 @@
 #include "server/http/message.h"
 
+#include <poll.h>
+
 #include "core/base/status.h"
 #include "server/json.h"
 
@@ -47,6 +49,11 @@ Response ErrorResponse(int status, const absl::Status& error) {
           .body = fmt::format("{{\"code\": \"{}\", \"message\": {}}}\n",
                               absl::StatusCodeToString(error.code()), ToJson(Message(error))),
           .headers = status == 401 ? "WWW-Authenticate: Bearer\r\n" : ""};
+}
+
+bool HasHungUp(const Request& request) {
+  pollfd closed = {.fd = request.socket, .events = POLLRDHUP, .revents = 0};
+  return poll(&closed, 1, /*timeout=*/0) > 0;
 }
 
 }  // namespace freshet::http

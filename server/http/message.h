@@ -16,7 +16,12 @@ struct Request {
   std::string_view host, origin, authorization, content_type, content_encoding;
   uint64_t content_length = 0;  // 0 for a body sent in chunks.
   std::string_view body;
+  int socket = -1;
 };
+
+// Whether the client has closed its side of the connection. Nearly always it has given up, but it
+// may still be reading.
+bool HasHungUp(const Request& request);
 
 struct Response {
   int status = 200;

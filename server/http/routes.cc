@@ -50,6 +50,7 @@ class JsonCall final : public UnaryCall {
 
   std::string_view authorization() const override { return request_.authorization; }
   size_t size() const override { return request_.body.size(); }
+  bool may_be_abandoned() const override { return HasHungUp(request_); }
 
   absl::Status Parse(google::protobuf::Message& request) const override {
     return ReadJson(request_.body, request);

@@ -24,6 +24,21 @@ absl::Status TeachUsers(const Client& client, int first, int count) {
   return writer.Close();
 }
 
+TEST(Cluster, ADecisionMadeAtAnotherNodeIsCancelledIfItsCallerHasHungUp) {
+  TestCluster cluster({});
+  ASSERT_OK(cluster.AddNodes(2));
+  ASSERT_OK_AND_ASSIGN(const std::string name, cluster.CreateOn(0));
+  const Client learner = cluster.ClientOf(0, name);
+  ASSERT_OK(cluster.ClientOf(1, name).Observe({{"kg", 2}}, true));
+  HttpSocket impatient(cluster.node(1).http_address());
+  impatient.SendAndHangUp(HttpPost("Predict", R"({"track": true, "model": ")" + name + "\"}"));
+  EXPECT_THAT(impatient.Receive()->body, HasSubstr("untracked"));
+  EXPECT_OK(Eventually([&] {
+    const bool cancelled = learner.GetModel()->decisions().cancelled() == 1;
+    return cancelled ? absl::OkStatus() : absl::UnknownError("it is not cancelled");
+  }));
+}
+
 TEST(Cluster, AnyNodeTakesAnyCall) {
   TestCluster cluster({});
   ASSERT_OK(cluster.AddNodes(3));

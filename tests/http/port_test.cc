@@ -49,6 +49,19 @@ class Http : public ServerTest {
   }
 };
 
+TEST_F(Http, ADecisionIsCancelledIfItsCallerHasHungUp) {
+  Start();
+  const char* tracked = R"({"features": {"kg": 3}, "track": true})";
+  EXPECT_THAT(Post("Predict", tracked), Not(Answers(200, "untracked")));
+  HttpSocket impatient(server_->http_address());
+  impatient.SendAndHangUp(HttpPost("Predict", tracked));
+  EXPECT_THAT(impatient.Receive(), Answers(200, "untracked"));
+  ASSERT_OK(Post("Observe", kEvent));  // It waits behind the cancellation.
+  const v1::DecisionCounts counts = Call(&Stub::GetModel, "{}")->decisions();
+  EXPECT_EQ(counts.pending(), 1);
+  EXPECT_EQ(counts.cancelled(), 1);
+}
+
 TEST_F(Http, BothFrontEndsShareTheModels) {
   Start();
   EXPECT_THAT(Post("Observe", kEvent), Answers(200, R"("version": "1", "duplicate": false})"));

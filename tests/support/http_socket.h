@@ -52,6 +52,12 @@ class HttpSocket {
 
   void Send(std::string_view bytes) const { send(file_, bytes.data(), bytes.size(), MSG_NOSIGNAL); }
 
+  // The end of input arrives with the bytes. It can still Receive.
+  void SendAndHangUp(std::string_view bytes) const {
+    send(file_, bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_MORE);
+    shutdown(file_, SHUT_WR);
+  }
+
   // Waits for the next response. UNAVAILABLE if the server closes the connection first.
   absl::StatusOr<HttpAnswer> Receive() {
     constexpr std::string_view kLength = "Content-Length: ";
