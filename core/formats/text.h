@@ -70,11 +70,13 @@ inline bool ParseFinite(std::string_view text, double& value, char decimal_mark 
       value = std::copysign(ValueOfDigits(digits), kDivisors[sign][0]);
       return true;
     }
-    const uint64_t mark = others * static_cast<uint8_t>(decimal_mark ^ '0');
-    if ((others & (others - 1)) == 0 && (digits & others * 0xff) == mark && size > 1) {
-      digits += (digits & (others - 1)) * 0xff - mark;  // Those before the mark move over it.
+    const unsigned place = std::countr_zero(others);
+    if ((others & (others - 1)) == 0 && size > 1 &&
+        static_cast<char>(digits >> place) == (decimal_mark ^ '0')) {
+      // Those before the mark move over it.
+      digits = (digits & (others - 1)) << 8 | (digits & -(others << 8));
       // Both sides of the division are exact, so it rounds as a full parser would.
-      value = ValueOfDigits(digits) / kDivisors[sign][std::countr_zero(others) / 8];
+      value = ValueOfDigits(digits) / kDivisors[sign][place / 8];
       return true;
     }
   }
