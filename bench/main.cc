@@ -25,7 +25,7 @@ constexpr Case kTableSections[] = {
     {"batches", "PredictBatch and ObserveBatch, as rows and as columns", BatchesCase},
     {"decisions", "Quote, Rank and Feedback", DecisionsCase},
     {"concurrency", "Predict beside a learner; two models; two threads", ConcurrencyCase},
-    {"sharing", "Predict beside other threads, with no network", SharingCase},
+    {"sharing", "Predicting and learning on two threads, with no network", SharingCase},
     {"large", "Calls, snapshot, export and restart with 20 million features", LargeCase},
     {"scaling", "The cost of ten times the input", ScalingCase}};
 
