@@ -7,6 +7,9 @@ namespace freshet {
 // Says that calls are arriving. It costs next to nothing.
 void NoteCall();
 
+// Whether any has of late.
+bool CallsAreArriving();
+
 // For long work to call every 100 microseconds or less, with no lock held. While calls are arriving
 // it lets other threads run; but it makes up for any that runs long.
 void GiveWay();

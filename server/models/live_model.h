@@ -176,6 +176,9 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
   // What must succeed before learning resumes, from the least to the most.
   enum class Remedy { kNone, kProbe, kSnapshot, kReplace, kDeleted };
 
+  // When a snapshot leaves the cores to other work.
+  enum class Resting { kNever, kForCalls, kAlways };
+
   struct Unacknowledged {
     Write write;
     absl::StatusOr<Model::Learned> result;
@@ -189,7 +192,7 @@ class LiveModel : public std::enable_shared_from_this<LiveModel> {
   absl::Status CheckLearning() const;
   Remedy remedy() const;
   void Serve(std::shared_ptr<Model> model);
-  absl::Status SaveLocked(bool gently);
+  absl::Status SaveLocked(Resting resting);
   absl::Status ReplaceLocked(std::unique_ptr<Model> model);
   absl::Status ReplaceAsLearner(std::unique_ptr<Model> model);
   bool SnapshotDue(int64_t now) const;

@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "core/base/courtesy.h"
 #include "core/store/model_file.h"
 #include "server/models/live_model.h"
 
@@ -75,10 +76,10 @@ absl::Status LiveModel::Update(const v1::ModelConfig& changes,
 
 absl::Status LiveModel::Save() {
   const auto lock = LockAdmin();
-  return SaveLocked(/*gently=*/false);
+  return SaveLocked(Resting::kNever);
 }
 
-absl::Status LiveModel::SaveLocked(bool gently) {
+absl::Status LiveModel::SaveLocked(Resting resting) {
   RETURN_IF_ERROR(AsLearner([] { return absl::OkStatus(); }));
   ASSIGN_OR_RETURN(const std::shared_ptr<const Model> model, Current());
   const bool mending = remedy() == Remedy::kSnapshot;
@@ -93,12 +94,12 @@ absl::Status LiveModel::SaveLocked(bool gently) {
       return absl::AbortedError("the disk failed during the snapshot; try again");
     });
   };
-  if (gently) {
+  if (resting != Resting::kNever) {
     // Leaves the cores to calls most of the time, unless a call waits or the journal runs away.
-    sharing.rest = [this, resumed = Time::clock::now()]() mutable {
+    sharing.rest = [this, resting, resumed = Time::clock::now()]() mutable {
       const auto worked = Time::clock::now() - resumed;
       const ModelStore::Backlog backlog = store_->backlog();
-      if (admin_waiters_ > 0 ||
+      if (admin_waiters_ > 0 || (resting == Resting::kForCalls && !CallsAreArriving()) ||
           backlog.journal_bytes > JournalLimit(backlog.snapshot, kLargeJournal) * 3 / 2) {
         return false;
       }
@@ -165,7 +166,7 @@ absl::Status LiveModel::ReplaceAsLearner(std::unique_ptr<Model> model) {
 absl::StatusOr<std::unique_ptr<File>> LiveModel::Export() {
   const auto lock = LockAdmin();
   if (!learning_ || (cluster() != nullptr && !problem().ok())) return ExportCopy();
-  RETURN_IF_ERROR(SaveLocked(/*gently=*/true));
+  RETURN_IF_ERROR(SaveLocked(Resting::kForCalls));
   return store_->OpenSnapshot(store_->backlog().snapshot.id);
 }
 
@@ -254,7 +255,7 @@ void LiveModel::Maintain() {
   if ((needed == Remedy::kSnapshot && since_failure >= 1) ||
       (needed == Remedy::kNone && since_failure >= kSecondsAfterFailedSnapshot &&
        SnapshotDue(now))) {
-    if (const absl::Status status = SaveLocked(/*gently=*/true); !status.ok()) {
+    if (const absl::Status status = SaveLocked(Resting::kAlways); !status.ok()) {
       snapshot_failed_seconds_ = now;
       if (needed == Remedy::kNone) {
         spdlog::warn("no snapshot of model {}: {}", Quoted(name_), Message(status));

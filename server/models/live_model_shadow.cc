@@ -61,7 +61,7 @@ void LiveModel::Follow(Model::Lesson lesson) {
 
 absl::StatusOr<std::unique_ptr<Model>> LiveModel::Duplicate() {
   const auto lock = LockAdmin();
-  RETURN_IF_ERROR(SaveLocked(/*gently=*/false));
+  RETURN_IF_ERROR(SaveLocked(Resting::kNever));
   return store_->LoadSnapshot(store_->backlog().snapshot.id, &home_.budget);
 }
 
