@@ -123,10 +123,12 @@ HWY_INLINE void SetFactors(V z, V s, V bold, float least_curvature, const Exampl
   const auto weight = hn::Set(kFloats, static_cast<float>(example.weight));
   const auto y = hn::Set(kFloats, static_cast<float>(static_cast<int>(example.label)));
   const auto against = hn::Sub(hn::Set(kFloats, static_cast<float>(-example.offset)), z);
-  const auto p = hn::Div(one, hn::Add(one, hn::Exp(kFloats, against)));
+  // Exp is undefined far above this, where the mixer's margin can lie.
+  const auto odds_against = hn::Exp(kFloats, hn::Min(against, hn::Set(kFloats, 80)));
+  const auto p = hn::Div(one, hn::Add(one, odds_against));
   const auto h =
       hn::Mul(weight, hn::Max(hn::Mul(p, hn::Sub(one, p)), hn::Set(kFloats, least_curvature)));
-  const auto stiffness = hn::MulAdd(h, s, one);
+  const auto stiffness = hn::Min(hn::MulAdd(h, s, one), hn::Set(kFloats, 1e30F));  // Finite.
   const auto error = hn::Mul(weight, hn::Sub(y, p));
   const auto usual = hn::IfThenElse(hn::Gt(bold, hn::Zero(kFloats)), bold, stiffness);
   // An event that would move too far counts as a lighter one.
