@@ -103,6 +103,14 @@ absl::Status SharingCase(const Settings& settings) {
   table.Add({"Predict", "in process", "2 threads", Together(settings, {predict, predict}, 1), one});
   const size_t lone = table.Add({"Peer: Learn", "in process", "1 model", teach_new(1)});
   table.Add({"Learn", "in process", "2 models at once", teach_new(2), lone});
+  const Job beside_predictions = [&] {
+    const std::jthread beside = Repeating(predict);
+    return Together(settings, {learn(*model)}, kEvents)();
+  };
+  const size_t unasked = table.Add({"Peer: Learn", "in process", "nothing else running",
+                                    Together(settings, {learn(*model)}, kEvents)});
+  table.Add(
+      {"Learn", "in process", "beside predictions at full speed", beside_predictions, unasked});
   return table.Print(settings, "sharing: ten features an event, already decoded");
 }
 

@@ -10,8 +10,8 @@ void NoteCall();
 // Whether any has of late.
 bool CallsAreArriving();
 
-// For long work to call every 100 microseconds or less, with no lock held. While calls are arriving
-// it lets other threads run; but it makes up for any that runs long.
+// For long work to call every 100 microseconds or less, with no lock held that a prediction needs.
+// While calls are arriving it lets other threads run; but it makes up for any that runs long.
 void GiveWay();
 
 }  // namespace freshet

@@ -11,7 +11,7 @@ namespace freshet {
 // unlocks go before it can lock again, and later ones cannot starve it. (std::shared_mutex lets
 // overlapping readers keep a writer out for ever.) Not recursive.
 //
-// A reader that needs only a microsecond or so can instead take a glance. It goes in at the
+// A reader that needs only a few microseconds can instead take a glance. It goes in at the
 // writer's next pause, as a rule with no system call, and is not held up by a writer that waits for
 // others.
 class FairLock {
@@ -53,12 +53,13 @@ class FairLock {
   void lock_shared() { pthread_rwlock_rdlock(&lock_); }
   void unlock_shared() { pthread_rwlock_unlock(&lock_); }
 
-  // For the writer, whenever what it guards is whole: lets any waiting glances through. With none
-  // it costs one load.
-  void Pause() {
-    if (begun_.load(std::memory_order_relaxed) == closed_as_) return;
+  // For the writer, whenever what it guards is whole: lets any waiting glances through, and returns
+  // whether there were any. With none it costs one load.
+  bool Pause() {
+    if (begun_.load(std::memory_order_relaxed) == closed_as_) return false;
     Open();
     Close();
+    return true;
   }
 
  private:

@@ -336,7 +336,8 @@ absl::Status BatchBuilder::Store(const Outcome& outcome) {
   batch_->widest_event = std::max(batch_->widest_event, values);
   // A long batch pauses each time that its values pass a multiple of this.
   constexpr size_t kValuesPerPause = 4096;
-  if ((numbers_.stored + tokens_.stored) % kValuesPerPause < values) GiveWay();
+  const size_t stored = numbers_.stored + tokens_.stored;
+  if (stored % kValuesPerPause < event.number_count + event.token_count) GiveWay();
   return absl::OkStatus();
 }
 

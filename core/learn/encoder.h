@@ -34,10 +34,7 @@ class Encoder {
     void Start(const Batch& batch, const std::optional<Arrangement>& arrangement = {});
 
     // Call it whenever the model may have grown, or another thread have changed it.
-    void Forget() {
-      ++era_;
-      lookahead_.Forget();
-    }
+    void Forget() { ++era_; }
 
     // Those that the latest event has terms for.
     std::span<const Crosser::Cross> crosses() const { return crosses_; }
@@ -70,7 +67,7 @@ class Encoder {
       if (weights_mark == weights_mark_ && fields_mark == fields_mark_) return;
       weights_mark_ = weights_mark;
       fields_mark_ = fields_mark;
-      ++era_;
+      Forget();
     }
 
     const Batch* batch_ = nullptr;

@@ -13,10 +13,8 @@ class Lookahead {
  public:
   void Start(const Batch& batch);
 
-  // Call it whenever the table may have grown.
-  void Forget() { end_ = 0; }
-
-  // The likely slot of each of the event's tokens, for Finder::Near. Ask for the events in order.
+  // The likely slot of each of the event's tokens, for Finder::Near. The table may change
+  // between calls, but no event may come before the last one asked for.
   const Slot* GuessesOf(const Batch::Event& event, const SlotTable& table) {
     if (event.first_token + event.token_count > end_) Advance(event, table);
     return guesses_.data() + (event.token_count > 0 ? event.first_token - first_ : 0);

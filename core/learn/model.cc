@@ -13,7 +13,13 @@ namespace {
 
 // Readers and the learner take turns after about this many values: some microseconds of work.
 constexpr size_t kValuesPerTurn = 1024;
-constexpr size_t kValuesPerEvent = 16;  // What an event costs apart from its own.
+
+// A prediction of no more than this is a glance. After letting some in, the learner does as much
+// before it pauses again, so that a flood of them cannot starve it.
+constexpr size_t kValuesPerGlance = 256;
+
+// The most that an event costs, in values.
+size_t CostOfEvent(const Batch& batch) { return batch.widest_event + 16; }
 
 // An importance weight counts for at most this many times the heaviest of late (or 1), so one
 // event cannot outweigh a model's past, while heavy weights that recur are soon believed.
@@ -30,13 +36,11 @@ absl::Status SettingsChanged() {
 
 // Where the turn that starts at event `first` ends.
 size_t Model::EndOfTurn(const Batch& batch, size_t first) {
-  return std::min(batch.size(),
-                  first + 1 + kValuesPerTurn / (batch.widest_event + kValuesPerEvent));
+  return std::min(batch.size(), first + 1 + kValuesPerTurn / CostOfEvent(batch));
 }
 
 FairLock::Reading Model::ReadFor(const Batch& batch) const {
-  return {lock_,
-          /*glance=*/batch.size() * (batch.widest_event + kValuesPerEvent) <= kValuesPerTurn};
+  return {lock_, /*glance=*/batch.size() * CostOfEvent(batch) <= kValuesPerGlance};
 }
 
 // Lets the learner in.
@@ -165,6 +169,7 @@ uint64_t Model::LearnEvents(const Batch& given, const Sampling& sampling,
   std::unique_lock lock(lock_);
   uint64_t duplicates = 0;
   bool may_grow = true;
+  size_t next_pause = 0;
   for (size_t i = 0, turn_end = EndOfTurn(batch, 0); i < batch.size(); ++i) {
     const Batch::Event& event = batch.events[i];
     const bool grow = may_grow && encoder_->NeedsRoom(batch, event);
@@ -179,7 +184,7 @@ uint64_t Model::LearnEvents(const Batch& given, const Sampling& sampling,
       turn_end = EndOfTurn(batch, i);
       lock.lock();
     }
-    lock_.Pause();
+    if (i >= next_pause && lock_.Pause()) next_pause = i + kValuesPerGlance / CostOfEvent(batch);
     double probability = 0;
     if (event.id == 0 || event_ids_.Add(event.id)) {
       probability = LearnEvent(batch, i, sampling, rivals, pass);
