@@ -59,7 +59,8 @@ absl::Status Model::CheckKeepsAll(const v1::ModelConfig& config) const {
                  "rule \"{}\" cannot use what rule \"{}\" has learned; create a new model for it",
                  config.rule(), config_.rule());
   }
-  if (same_rule && !encoder_->FitsIn(BytesForFeatures(config))) {
+  if (same_rule && BytesForFeatures(config) < BytesForFeatures(config_) &&
+      !encoder_->FitsIn(BytesForFeatures(config))) {
     return Error(absl::StatusCode::kFailedPrecondition,
                  "the {} features learned do not fit in max_memory_bytes of {} with these windows; "
                  "raise it, or create a new model",

@@ -210,10 +210,10 @@ void SlotTable::Read(StateReader& in, bool changes) {
     if (repeat) saved.slot -= kRepeat;
     const void* const item = repeat ? nullptr : in.Take(state_bytes_);
     // New slots always come in order, so memory grows only with the bytes read.
-    if (!in.Expect(saved.slot <= size_ && saved.slot < capacity_, "a slot's number")) return;
+    if (!in.Expect(saved.slot <= size_ && saved.slot < kMostSlots, "a slot's number")) return;
     if (saved.slot == size_) {
       if (size_ == allocated_) {
-        GrowArrays(std::min(2 * allocated_ + 16, capacity_));
+        GrowArrays(std::min(2 * allocated_ + 16, size_ < capacity_ ? capacity_ : kMostSlots));
         outgrown_ = true;
       }
       ++unindexed_;
@@ -232,7 +232,8 @@ void SlotTable::Read(StateReader& in, bool changes) {
 size_t SlotTable::FinishReading() {
   if (clock_.hand >= size_) clock_.hand = 0;
   if (std::exchange(outgrown_, false)) {
-    allocated_ = std::min(allocated_, size_ + size_ / 8 + 16);
+    capacity_ = std::max(capacity_, size_);
+    allocated_ = std::min({allocated_, size_ + size_ / 8 + 16, capacity_});
     if (!charge_.Try(BytesFor(allocated_), kShareOfLargeTables)) allocated_ = size_;
     charge_.Force(BytesFor(allocated_));
     SlotIndex index(allocated_, index_);

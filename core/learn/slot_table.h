@@ -62,7 +62,7 @@ class SlotTable {
   using Arrangement = std::pair<uint64_t, uint64_t>;
   Arrangement arrangement() const { return {allocation_, evictions()}; }
 
-  // At least size().
+  // It is never less than size().
   void SetCapacity(size_t slots);
 
   std::byte* state(Slot slot) const { return layout().state(slot); }
@@ -174,7 +174,8 @@ class SlotTable {
 
   // Takes sections, after which FinishReading makes the table usable and returns how many slots
   // they added. Both keep readers out. The table must have no changes of its own to write.
-  // `changes` says that WriteChanges wrote it. Any other takes about as much memory as its size.
+  // Only `changes`, from WriteChanges, may hold repeats, so a model file's size bounds its memory.
+  // Slots past the capacity are kept, since the release that saved them may have fitted more.
   void Read(StateReader& in, bool changes);
   size_t FinishReading();
 

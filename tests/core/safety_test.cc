@@ -69,6 +69,28 @@ RC_GTEST_PROP(Poison, AnswersStayProbabilitiesWhateverIsSent, (bool sgd)) {
   RC_ASSERT(Ask(*model, usual) > 0.6);
 }
 
+TEST(Poison, HeavySeparableEventsDoNotSpoilTheMixer) {
+  for (uint64_t seed = 0; seed < 3; ++seed) {
+    const auto model = NewModel();
+    std::mt19937_64 random(seed);
+    Batch batch;
+    BatchBuilder builder;
+    builder.Start(model->spec(), Purpose::kLearn, batch);
+    for (int event = 0; event < 100'000; ++event) {
+      double margin = 0;
+      for (uint64_t id = random() % 20 * 3, end = id + 3; id < end; ++id) {
+        const double size = random() % 1000 != 0 ? 0.01 : 1e3;
+        const double x = random() % 2 != 0 ? -size : size;
+        builder.AddSparse(std::to_string(id), x);
+        margin += x * (id % 2 != 0 ? 1 : -0.7);
+      }
+      ASSERT_OK(builder.EndEvent({.label = margin > 0, .weight = 1e9, .id = {}}));
+    }
+    ASSERT_OK(model->Learn(batch));
+    EXPECT_GT(Ask(*model, R"({"sparse": {"1": 0.01, "2": -0.01}})"), 0.9) << seed;
+  }
+}
+
 TEST(Poison, AFeatureMayStartToMoveOrChangeItsRange) {
   for (const double first_unit : {0.0, 1e-4, 1e4}) {
     const auto model = NewModel();
@@ -154,6 +176,32 @@ TEST(MemoryCap, EverChangingNamesStayBounded) {
   });
   EXPECT_LE(model->Summarise().memory_bytes, 1 << 20);
   EXPECT_LT(model->Report().rolling_log_loss, 0.1);
+}
+
+// As when a later release fits fewer features under the same cap.
+TEST(MemoryCap, ASavedModelThatIsOverItOpensWhole) {
+  const auto with_cap = [](int cap) {
+    return NewModel(fmt::format(R"({{"max_memory_bytes": {}, "id_window": 10}})", cap));
+  };
+  const auto ids_from = [](size_t first) {
+    return [first](BatchBuilder& builder, size_t event) {
+      builder.AddSparse(std::to_string(first + event), 1);
+      return event % 2 == 0;
+    };
+  };
+  const auto settings_of = [](const Model& model) {
+    return Written([&](StateWriter& out) { model.BeginCopy(out); });
+  };
+  const auto saved = with_cap(2'000'000);
+  TeachMany(*saved, 30'000, ids_from(0));
+  Written([&](StateWriter& out) { saved->WriteChanges(out); });
+  const std::string state = StateOf(*saved).substr(settings_of(*saved).size());
+  ASSERT_OK_AND_ASSIGN(const auto model, Restore(settings_of(*with_cap(1'100'000)) + state));
+  EXPECT_TRUE(StateOf(*model).ends_with(state));
+
+  ASSERT_OK(model->Update(FromJson<v1::ModelConfig>(R"({"negative_sample_rate": 0.5})"), {}));
+  TeachMany(*model, 30'000, ids_from(30'000));
+  EXPECT_EQ(model->Summarise().features, saved->Summarise().features);
 }
 
 TEST(MemoryCap, ModelsShareABudgetAndALateOneCanStart) {
