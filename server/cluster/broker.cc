@@ -23,6 +23,9 @@ constexpr size_t kRoomForHeaders = 512;
 
 constexpr int kDeletionsInFlight = 64;
 
+// How long a broker remembers a message's id. See Append.
+constexpr auto kIdsLast = std::chrono::seconds(20);
+
 absl::Status FromNats(natsStatus status, jsErrCode code = {}) {
   if (status == NATS_OK) return absl::OkStatus();
   if (code == JSStreamWrongLastSequenceErr) return absl::AbortedError("another node wrote first");
@@ -144,6 +147,7 @@ class NatsBroker final : public Broker {
     config.Storage = js_FileStorage;
     config.Discard = js_DiscardNew;  // A limit that an operator sets must not lose a model.
     config.AllowDirect = true;
+    config.Duplicates = std::chrono::nanoseconds(kIdsLast).count();
     config.DenyPurge = true;  // See Erase.
     config.Replicas = replicas_.value_or(kUsualReplicas);
     jsErrCode code{};
@@ -180,12 +184,17 @@ class NatsBroker final : public Broker {
     jsPubOptions_Init(&options);
     options.ExpectLastSubjectSeq = after.value_or(0);
     options.ExpectNoMessage = after == 0;
+    // Clustered brokers such as 2.9.10 check that before they agree on an order, so two messages in
+    // flight can both pass. They check ids afterwards, and all that follow one message share an id.
+    const std::string id = std::to_string(after.value_or(0));
+    if (after > 0) options.MsgId = id.c_str();
     NatsOwned<jsPubAck, jsPubAck_Destroy> receipt;
     jsErrCode code{};
     const natsStatus status =
         js_Publish(receipt.out(), jet_.get(), stream.Subject(key).c_str(), data.data(),
                    static_cast<int>(data.size()), &options, &code);
     RETURN_IF_ERROR(FromNats(status, code));
+    if (receipt->Duplicate) return FromNats(NATS_ERR, JSStreamWrongLastSequenceErr);
     return receipt->Sequence;
   }
 

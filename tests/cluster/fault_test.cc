@@ -1,9 +1,11 @@
 // A cluster whose nodes and brokers fail.
 
+#include <absl/strings/str_split.h>
 #include <gtest/gtest.h>
 
 #include <csignal>
 #include <filesystem>
+#include <future>
 #include <thread>
 
 #include "server/cluster/broker.h"
@@ -38,6 +40,39 @@ TEST(ClusterFault, TheLearnerIsCutOff) {
                   "--gtest_filter=ClusterFault.TheLearnerIsCutOff"});
   const CommandResult result = RunProgram(command);
   EXPECT_EQ(result.exit_code, 0) << result.out << result.err;
+}
+
+TEST(ClusterFault, OfTwoWritesAtOnceAfterTheSameEntryOnlyOneIsStored) {
+  TestCluster cluster({.brokers = 3});
+  const ClusterOptions options = {.urls = absl::StrSplit(cluster.urls(), ',')};
+  std::unique_ptr<Broker> brokers[2];
+  Broker::Stream stream;
+  for (std::unique_ptr<Broker>& broker : brokers) {
+    ASSERT_OK(Eventually([&]() -> absl::Status {
+      ASSIGN_OR_RETURN(broker, Broker::Connect(options));
+      ASSIGN_OR_RETURN(stream, broker->OpenStream("freshet-journals", "race."));
+      return broker->Append(stream, "warm", "").status();
+    }));
+  }
+  uint64_t last = 0;
+  for (int round = 0; round < 300; ++round) {
+    const auto append = [&](size_t i) { return brokers[i]->Append(stream, "key", "", last); };
+    auto other = std::async(std::launch::async, append, 1);
+    const absl::StatusOr<uint64_t> first = append(0), second = other.get();
+    ASSERT_NE(first.ok(), second.ok()) << round;
+    ASSERT_EQ((first.ok() ? second : first).status().code(), StatusCode::kAborted);
+    last = first.ok() ? *first : *second;
+  }
+
+  // The other brokers refused the same ones.
+  ASSERT_OK_AND_ASSIGN(const size_t leader, cluster.LeadingBroker());
+  cluster.broker(leader).Stop(SIGKILL);
+  EXPECT_OK(Eventually([&]() -> absl::Status {
+    ASSIGN_OR_RETURN(const auto message, brokers[0]->Last(stream, "key"));
+    return message.has_value() && message->sequence == last ? absl::OkStatus()
+                                                            : absl::UnknownError("it differs");
+  }));
+  EXPECT_OK(Eventually([&] { return brokers[0]->Append(stream, "after", "").status(); }));
 }
 
 // The frozen node takes a write as soon as it wakes, before it can have heard that it was replaced.

@@ -18,6 +18,7 @@ TEST(FairLock, NoReaderSeesHalfAChangeAndNobodyStarves) {
   uint64_t first = 0, second = 0;
   std::atomic<int> finished = 0, torn = 0;
   std::vector<std::jthread> readers;
+  readers.reserve(kReaders);
   for (int reader = 0; reader < kReaders; ++reader) {
     readers.emplace_back([&, reader] {
       uint64_t seen = 0;
