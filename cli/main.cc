@@ -9,6 +9,6 @@ int main(int argc, char** argv) {
   // Messages come and go by the megabyte. Returning their memory to the kernel each time would
   // cost a tenth of a stream's speed, so a server does it every few seconds instead.
   mallopt(M_MMAP_THRESHOLD, 4 << 20);
-  mallopt(M_TRIM_THRESHOLD, 64 << 20);
+  mallopt(M_TRIM_THRESHOLD, 32 << 20);
   return freshet::cli::Main(argc, argv);
 }
