@@ -118,8 +118,8 @@ Reply<Response> ReplyTo(Backend& backend, const Flight& flight, const Request& r
       if (!result.ok() || !flight.call->may_be_abandoned()) return flight.Finish(result, &response);
       Response untracked = response;
       const v1::FeedbackRequest cancel = Withdraw(model, untracked);
-      Handle(backend.models, cancel, Charge(), [](const absl::Status&, const auto&) {
-      }).IgnoreError();
+      const auto unheard = [](const absl::Status&, const v1::FeedbackResponse&) {};
+      Handle(backend.models, cancel, Charge(), unheard).IgnoreError();
       flight.Finish(result, &untracked);
     };
   } else {

@@ -242,7 +242,6 @@ double Step(Shared& shared, std::span<const Term> terms, const Example& example)
   alignas(64) double direction[kLanes];
   const auto mixer_variance = static_cast<float>(AimMixer(shared, forecast, direction));
 
-  // Both are long chains of arithmetic, which overlap if nothing comes between them.
   Factors lanes, mixer;
   for (size_t i = 0; i < kLanes; i += hn::Lanes(kFloats)) {
     SetFactors(hn::Load(kFloats, forecast.z + i), hn::Load(kFloats, forecast.s + i),
